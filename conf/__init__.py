@@ -1,0 +1,1 @@
+"""The shipped Hydra config groups, installed as `rlx.conf`."""

@@ -1,0 +1,26 @@
+# @package _global_
+# Deep Q-learning with replay and a target network.
+defaults:
+  - /network: mlp
+  - /replay: uniform
+  - /exploration: epsilon_greedy
+  - /target_update: hard
+  - _self_
+  - /presets: null
+
+preset: dqn
+
+agent:
+  _target_: rlx.agents.dqn.DQN
+  double: false # true: the online network picks the next action, the target network values it
+  gamma: 0.99 # discount
+  loss: mse # or huber, which left most CartPole seeds under 200
+  batch_size: 64 # transitions in each update
+  learning_starts: 1000 # env steps before the first update
+  train_every: 2 # env steps between rounds of updates
+  gradient_steps: 1 # updates in each round
+  max_grad_norm: 10.0 # of each run's gradient; null: no clipping
+  anneal_lr: false # true: the learning rate falls linearly to 0
+  optimizer:
+    _target_: torch.optim.Adam
+    lr: 1.0e-3 # learning rate

@@ -1,0 +1,31 @@
+# Later entries win: this file, the env, the agent with its parts and its preset, then a study.
+defaults:
+  - _self_
+  - env: cartpole
+  - agent: dqn
+  - experiment: null
+
+seed: 0 # an integer or a list
+total_steps: 100_000 # env steps of each run
+total_episodes: null # a budget in episodes, in place of total_steps
+schedule_length: null # what schedules span, in the budget's unit; null: the whole budget
+out: null # the folder for the runs; null: a new one under runs/
+device: cpu # any torch device
+preset: none # the family of tuned values in presets/; agents set it, and none turns it off
+
+eval:
+  every: 10_000 # env steps between evaluations; null: only at the end
+  episodes: 10 # of the greedy policy, in each evaluation
+  max_steps: 10_000 # cuts off an episode that the env does not end
+  value_states: 50 # overestimation is measured on this many first states of each episode
+
+log:
+  every: 1000 # env steps between points on the training curves
+  tensorboard: true # false leaves the CSV files only
+
+checkpoint:
+  every_seconds: 120 # null: only at the end and on a signal
+
+sweep:
+  workers: null # processes at once; null: one a core
+  max_stack: null # most seeds in a stack; null: as many as fit in memory

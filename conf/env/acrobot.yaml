@@ -1,0 +1,4 @@
+# Swing a two-link arm above a line.
+defaults: [cartpole, _self_]
+
+id: Acrobot-v1 # the Gymnasium id

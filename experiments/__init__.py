@@ -1,0 +1,1 @@
+"""The studies, installed as `rlx.experiments`. Each YAML file is an option of `experiment`."""

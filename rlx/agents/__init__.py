@@ -1,0 +1,1 @@
+"""Agents. Each file follows its paper's algorithm box."""

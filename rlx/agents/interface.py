@@ -1,0 +1,59 @@
+"""All that the runner knows of an agent."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Protocol
+
+import numpy as np
+from torch import Tensor
+
+from rlx.transitions import Transition
+
+Metrics = Mapping[str, Tensor | np.ndarray | float]  # one value a seed, or one for all
+
+
+class Weights(Protocol):
+    def export(self, row: int) -> dict[str, np.ndarray]: ...
+
+    def load(self, row: int, weights: Mapping[str, np.ndarray]) -> None: ...
+
+
+class Agent(ABC):
+    """The agents of all the runs in a stack.
+
+    Observations are [S, N, ...]. A mask, [S, N, A], marks the allowed actions, or is None.
+    """
+
+    policy: Weights | None = None  # what `greedy` depends on, saved as policy.safetensors
+    gamma = 1.0  # the discount that `value` refers to
+    updates = 0
+    stackable = True  # False asks for stacks of one
+
+    @abstractmethod
+    def act(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+        """The actions to take in training."""
+
+    @abstractmethod
+    def learn(self, transition: Transition) -> Metrics:
+        """Take in one step. Returns the metrics of the update, if one was made."""
+
+    @abstractmethod
+    def greedy(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+        """The actions to take in evaluation. Must leave training undisturbed."""
+
+    def q_values(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray | None:
+        """[S, N, A], with -inf for actions that are not allowed. None without action values."""
+        return None
+
+    def value(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray | None:
+        """The predicted discounted return, [S, N]. None without a value function."""
+        q = self.q_values(obs, mask)
+        return None if q is None else q.max(-1)
+
+    def gauges(self) -> Metrics:
+        """Current values, such as ε, to be logged."""
+        return {}
+
+
+def mask_out(q: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+    return q if mask is None else np.where(mask, q, -np.inf)

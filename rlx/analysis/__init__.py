@@ -1,0 +1,1 @@
+"""Comparisons and reports. They read run folders only, and never import torch."""

@@ -1,0 +1,153 @@
+"""Checks a config against the annotations of what it builds, and gives each value its type."""
+
+import dataclasses
+import inspect
+import math
+import types
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
+
+from rlx.config.targets import locate, require_safe_env
+from rlx.errors import UsageError, suggest
+from rlx.quantities import NonNegative
+from rlx.settings import GROUPS, Config, Settings
+
+ANNOTATIONS = {"agent.optimizer.lr": NonNegative}  # stricter than torch's own
+WORDS = {
+    bool: "true or false",
+    int: "a whole number",
+    float: "a number",
+    str: "text",
+    type(None): "null",
+}
+
+
+class Mismatch(Exception):
+    """A value is not of the annotated type. The argument says what would be."""
+
+
+def checked(config: Config, trust: bool = True) -> Config:
+    """The config with `1e5` made an integer, and so on. Raises a UsageError that names the key."""
+    checker = _Checker(trust)
+    rest = {key: value for key, value in config.items() if key not in GROUPS}
+    result = checker.arguments(rest, Settings, "", also_known=GROUPS)
+    for group in GROUPS:
+        if group in config:
+            result[group] = checker.value(config[group], Callable, group)
+        elif group in ("env", "agent"):
+            raise UsageError(f"the config has no {group}")
+    if not trust:
+        require_safe_env(str(result["env"].get("id")))
+    if result["total_episodes"] is not None:
+        result["total_steps"] = None
+    elif result["total_steps"] is None:
+        raise UsageError("total_steps or total_episodes must be given")
+    return result
+
+
+def wants_callable(annotation: Any) -> bool:
+    return (get_origin(annotation) or annotation) in (Callable, partial)
+
+
+def parameters_of(function: Any) -> dict[str, Any] | None:
+    """The annotation of each parameter. None if the function takes any keyword."""
+    try:
+        parameters = inspect.signature(function).parameters
+    except ValueError:
+        return None
+    if any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
+        return None
+    hints = {}
+    with suppress(NameError, TypeError):  # annotations that only a type checker can resolve
+        source = function.__init__ if inspect.isclass(function) else function
+        hints = get_type_hints(source, include_extras=True)
+    return {name: hints.get(name, Any) for name in parameters}
+
+
+@dataclasses.dataclass(frozen=True)
+class _Checker:
+    trust: bool
+
+    def arguments(
+        self, node: Config, function: Any, prefix: str, also_known: Sequence[str] = ()
+    ) -> Config:
+        parameters = parameters_of(function)
+        result = {}
+        for name, value in node.items():
+            key = f"{prefix}{name}"
+            if name in ("_target_", "_partial_"):
+                result[name] = value
+            elif parameters is None or name in parameters:
+                annotation = ANNOTATIONS.get(key, (parameters or {}).get(name, Any))
+                result[name] = self.value(value, annotation, key)
+            else:
+                known = [f"{prefix}{other}" for other in (*parameters, *also_known)]
+                raise UsageError(f"{key} is not a config key{suggest(key, known)}")
+        if function.__module__ == Settings.__module__:
+            for name in (parameters or {}).keys() - node.keys():
+                raise UsageError(f"the config has no {prefix}{name}")
+        return result
+
+    def value(self, value: Any, annotation: Any, key: str) -> Any:
+        try:
+            return self._convert(value, annotation, key)
+        except Mismatch as mismatch:
+            shown = "null" if value is None else repr(value)
+            raise UsageError(f"{key} must be {mismatch}, not {shown}") from None
+
+    def _convert(self, value: Any, annotation: Any, key: str) -> Any:
+        origin, arguments = get_origin(annotation), get_args(annotation)
+        if origin is Annotated and hasattr(arguments[1], "words"):
+            with suppress(Mismatch):
+                if (number := self._convert(value, arguments[0], key)) in arguments[1]:
+                    return number
+            raise Mismatch(arguments[1].words)
+        if origin in (Union, types.UnionType):
+            wanted = []
+            for option in arguments:
+                try:
+                    return self._convert(value, option, key)
+                except Mismatch as mismatch:
+                    wanted.append(str(mismatch))
+            raise Mismatch(", or ".join(wanted))
+        if origin is Literal:
+            if value not in arguments:
+                raise Mismatch(f"one of {', '.join(map(str, arguments))}")
+            return value
+        if origin in (list, Sequence):
+            if not isinstance(value, list):
+                raise Mismatch("a list")
+            return [self.value(item, arguments[0], f"{key}.{i}") for i, item in enumerate(value)]
+        if annotation in WORDS:
+            return _scalar(value, annotation)
+        if wants_callable(annotation):
+            value = {"_target_": value} if isinstance(value, str) else value
+            if not isinstance(value, dict) or "_target_" not in value:
+                raise Mismatch("an import path, or a mapping with a _target_")
+        elif origin is dict or getattr(annotation, "__module__", "") == Settings.__module__:
+            if not isinstance(value, dict):
+                raise Mismatch("a mapping")
+            if origin is not dict:
+                return self.arguments(value, annotation, f"{key}.")
+        return self._untyped(value, key)
+
+    def _untyped(self, value: Any, key: str) -> Any:
+        if isinstance(value, list):
+            return [self._untyped(item, f"{key}.{i}") for i, item in enumerate(value)]
+        if not isinstance(value, dict):
+            return value
+        if "_target_" in value:
+            target = locate(value["_target_"], f"{key}._target_", self.trust)
+            return self.arguments(value, target, f"{key}.")
+        return {name: self._untyped(item, f"{key}.{name}") for name, item in value.items()}
+
+
+def _scalar(value: Any, kind: type) -> Any:
+    if type(value) in (int, float) and math.isfinite(value):
+        if kind is float or (kind is int and value == int(value)):
+            return kind(value)
+    elif type(value) is kind and kind is not float:
+        return value
+    raise Mismatch(WORDS[kind])

@@ -1,0 +1,156 @@
+"""Composes the config of one arm from files, a preset and overrides."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override, Quote, QuotedString
+from hydra.core.utils import setup_globals
+from hydra.errors import HydraException, MissingConfigException
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from rlx.config.sources import config_loader, shipped_files
+from rlx.errors import UsageError, describe, suggest
+from rlx.settings import GROUPS, Config, flatten
+
+PARTS = ("network", "replay", "exploration", "target_update")  # groups that only some agents have
+PATH_KEYS = ("out", "replay.preload")
+
+
+@dataclass(frozen=True)
+class Composed:
+    config: Config
+    choices: dict[str, str]  # the option taken from each group
+    preset: str | None
+    applied: frozenset[str]  # the keys of the overrides that concern this arm
+
+
+class Composer:
+    def __init__(self, config_dir: Path | None = None, config_name: str = "config") -> None:
+        setup_globals()
+        self.loader = config_loader(config_dir)
+        self.config_name = config_name
+        self.parser = OverridesParser.create(self.loader)
+        self._cache: dict[tuple[str, ...], DictConfig] = {}
+
+    def parse(self, line: str) -> Override:
+        key, _, value = line.partition("=")
+        if key in PATH_KEYS and value != "null" and not value.startswith(("'", '"')):
+            line = f"{key}={QuotedString(value, Quote.single).with_quotes()}"
+        try:
+            return self.parser.parse_overrides([line])[0]
+        except HydraException as error:
+            reason = str(error).splitlines()[0]
+            raise UsageError(f"{line} is not a valid KEY=VALUE override ({reason})") from error
+
+    def is_group(self, key: str) -> bool:
+        return any(source.is_group(key) for source in self.loader.get_sources())
+
+    def options(self, group: str) -> list[str]:
+        return self.loader.get_group_options(group)
+
+    def load(self, lines: Sequence[str]) -> DictConfig:
+        """What Hydra makes of these overrides, with its own `hydra` node."""
+        key = tuple(lines)
+        if key not in self._cache:
+            try:
+                self._cache[key] = self.loader.load_configuration(
+                    self.config_name, list(lines), RunMode.RUN
+                )
+            except HydraException as error:
+                raise UsageError(_explain(error)) from error
+        return self._cache[key]
+
+    def compose(self, overrides: Sequence[Override]) -> Composed:
+        """The config of one arm. Overrides of keys that it lacks are left out."""
+        groups = [o for o in overrides if self.is_group(o.key_or_group)]
+        outer = [o for o in groups if o.key_or_group not in PARTS]
+        present = self.load(_lines(outer)).hydra.runtime.choices
+        groups = [o for o in groups if o in outer or o.key_or_group in present]
+        base = self.load(_lines(groups))
+        values = [o for o in overrides if not self.is_group(o.key_or_group) and _fits(o, base)]
+        lines = _lines([*groups, *values])
+
+        plain = self.load(lines)
+        choices = {g: name for g, name in plain.hydra.runtime.choices.items() if g in GROUPS}
+        config = _resolve(plain)
+        preset = self._find_preset(config)
+        if preset is not None:
+            tuned = _resolve(self.load([f"presets={preset}", *lines]))
+            # A preset tunes the shipped options that it knows. It adds no key to another.
+            theirs = [g for g, name in choices.items() if g in PARTS and _is_users(g, name)]
+            config = _overlay(config, {k: v for k, v in tuned.items() if k not in theirs})
+        applied = frozenset(o.key_or_group for o in (*groups, *values))
+        return Composed(config, choices, preset, applied)
+
+    def _find_preset(self, config: Config) -> str | None:
+        family = config.get("preset")
+        if family in (None, "none"):
+            return None
+        families = self.loader.list_groups("presets")
+        if family not in families:
+            raise UsageError(f"preset={family} is unknown; use none or one of {', '.join(families)}")
+        available = self.options(f"presets/{family}")
+        env_id = str(config.get("env", {}).get("id")).replace("/", "_")
+        return next((f"{family}/{name}" for name in (env_id, "any") if name in available), None)
+
+
+def _lines(overrides: Sequence[Override]) -> list[str]:
+    return [str(override.input_line) for override in overrides]
+
+
+def _fits(override: Override, config: DictConfig) -> bool:
+    """Whether the config has the override's key or, if it adds a key, the section for it."""
+    path = override.key_or_group.split(".")
+    if override.is_add() or override.is_force_add():
+        return path[0] in config or path[0] not in GROUPS
+    node: Any = OmegaConf.to_container(config)
+    for name in path:
+        if isinstance(node, list) and name.isdigit() and int(name) < len(node):
+            node = node[int(name)]
+        elif isinstance(node, dict) and name in node:
+            node = node[name]
+        else:
+            return False
+    return True
+
+
+def _resolve(config: DictConfig) -> Config:
+    try:
+        keys = [str(key) for key in config if key not in ("hydra", "study")]
+        task = OmegaConf.masked_copy(config, keys)
+        return OmegaConf.to_container(task, resolve=True, throw_on_missing=True)  # type: ignore[return-value]
+    except OmegaConfBaseException as error:
+        raise UsageError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
+
+
+def _overlay(config: Config, tuned: Config) -> Config:
+    return {
+        key: _overlay(value, tuned[key])
+        if isinstance(value, dict) and isinstance(tuned.get(key), dict)
+        else tuned.get(key, value)
+        for key, value in config.items()
+    }
+
+
+def _is_users(group: str, name: str) -> bool:
+    return Path(group, f"{name}.yaml") not in shipped_files()
+
+
+def _explain(error: HydraException) -> str:
+    if isinstance(error, MissingConfigException) and error.options:
+        group, _, name = str(error.missing_cfg_file).rpartition("/")
+        hint = suggest(name, error.options) or f"; the options are {', '.join(error.options)}"
+        return f"{group}={name} is not an option{hint}"
+    text = re.split(r"\n+(?:Config s|S)earch path", str(error))[0]
+    cause = f" ({describe(error.__cause__)})" if error.__cause__ else ""
+    return " ".join(text.split()) + cause
+
+
+def known_keys(configs: Sequence[Config]) -> set[str]:
+    return {key for config in configs for key in (*flatten(config), *config)}

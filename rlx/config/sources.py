@@ -1,0 +1,90 @@
+"""Where Hydra finds config files: the shipped ones, the studies, and a folder of the user's."""
+
+import io
+from importlib.resources import files
+from pathlib import Path
+
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.core_plugins.file_config_source import FileConfigSource
+from hydra._internal.utils import create_config_search_path
+from hydra.core.config_loader import ConfigLoader
+from hydra.core.config_search_path import SearchPathQuery
+from hydra.core.object_type import ObjectType
+from hydra.core.plugins import Plugins
+from hydra.plugins.config_source import ConfigResult
+from omegaconf import OmegaConf
+
+from rlx.errors import UsageError, describe
+
+SHIPPED = Path(str(files("rlx.conf")))
+STUDIES = Path(str(files("rlx.experiments")))
+
+
+class TextSource(FileConfigSource):
+    """Hydra's own source misses a `# @package` line that follows a byte order mark."""
+
+    @staticmethod
+    def scheme() -> str:
+        return "text"
+
+    def load_config(self, config_path: str) -> ConfigResult:
+        file = Path(self.path, self._normalize_file_name(config_path))
+        try:
+            text = file.read_text(encoding="utf-8-sig")
+            config, header = OmegaConf.load(io.StringIO(text)), self._get_header_dict(text)
+        except Exception as error:
+            raise UsageError(f"{file} cannot be read: {describe(error)}") from error
+        return ConfigResult(self.provider, self.full_path(), config, header)
+
+
+class StudySource(TextSource):
+    """Shows the files of a folder as the options of the `experiment` group."""
+
+    @staticmethod
+    def scheme() -> str:
+        return "studies"
+
+    def load_config(self, config_path: str) -> ConfigResult:
+        return super().load_config(config_path.removeprefix("experiment/"))
+
+    def is_group(self, config_path: str) -> bool:
+        return config_path.rstrip("/") in ("", "experiment")
+
+    def is_config(self, config_path: str) -> bool:
+        group, _, name = config_path.partition("/")
+        return group == "experiment" and super().is_config(name)
+
+    def list(self, config_path: str, results_filter: ObjectType | None) -> list[str]:
+        if not config_path:
+            return [] if results_filter == ObjectType.CONFIG else ["experiment"]
+        studies = sorted(file.stem for file in Path(self.path).glob("*.yaml"))
+        return [] if results_filter == ObjectType.GROUP else studies
+
+
+def config_loader(config_dir: Path | None) -> ConfigLoader:
+    """A loader of our own, which leaves the global Hydra of a calling program alone."""
+    Plugins.instance().register(TextSource)
+    Plugins.instance().register(StudySource)
+    search_path = create_config_search_path(f"text://{SHIPPED}")
+    last = SearchPathQuery(provider="schema")
+    search_path.prepend("studies", f"studies://{STUDIES}", last)
+    if config_dir is not None:
+        _refuse_clashes(config_dir)
+        search_path.prepend("user", f"text://{config_dir.resolve()}", last)
+    return ConfigLoaderImpl(search_path)
+
+
+def shipped_files() -> dict[Path, Path]:
+    """Each shipped config file, by its path in the config tree."""
+    return {
+        **{file.relative_to(SHIPPED): file for file in SHIPPED.rglob("*.yaml")},
+        **{Path("experiment", file.name): file for file in STUDIES.glob("*.yaml")},
+    }
+
+
+def _refuse_clashes(config_dir: Path) -> None:
+    if not config_dir.is_dir():
+        raise UsageError(f"--config-dir: there is no folder {config_dir}")
+    for name in shipped_files():
+        if (config_dir / name).exists():
+            raise UsageError(f"{config_dir / name} has the name of a file that rlx ships; rename it")

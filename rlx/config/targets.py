@@ -1,0 +1,65 @@
+"""Finds the code that a config names, and keeps a stranger's config from naming any it likes."""
+
+import pkgutil
+import sys
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import torch
+import yaml
+
+from rlx.config.sources import shipped_files
+from rlx.errors import UsageError, describe
+from rlx.settings import flatten
+
+# Wrappers that write files, open windows or call what they are given are left out.
+SAFE_WRAPPERS = (
+    "ClipAction ClipReward DelayObservation DiscretizeAction DiscretizeObservation "
+    "FilterObservation FlattenObservation FrameStackObservation GrayscaleObservation "
+    "MaxAndSkipObservation NormalizeObservation NormalizeReward RescaleAction RescaleObservation "
+    "ReshapeObservation ResizeObservation StickyAction TimeAwareObservation TimeLimit"
+).split()
+TRUST = "pass --trust (in Python, trust=True) if you trust where the run came from"
+
+
+def locate(target: object, key: str, trust: bool) -> Any:
+    """Import what a dotted path names."""
+    if not trust and str(target) not in _safe_targets():
+        raise UsageError(f"{key}={target} would run code that is not part of rlx; {TRUST}")
+    try:
+        found = pkgutil.resolve_name(str(target))
+    except Exception as error:
+        raise UsageError(f"{key}={target} cannot be imported: {describe(error)}") from error
+    if not callable(found):
+        raise UsageError(f"{key}={target} is not a class or a function")
+    return found
+
+
+def require_safe_env(env_id: str) -> None:
+    """Ids that name a module import it. The others only look in Gymnasium's registry."""
+    if (":" in env_id or "." in env_id) and env_id not in gym.registry:
+        raise UsageError(f"env.id={env_id} would run code that is not part of rlx; {TRUST}")
+
+
+def allow_imports_from(folder: str | Path) -> None:
+    """Let configs name the user's files, as `python -m` would."""
+    if str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
+
+
+@cache
+def _safe_targets() -> frozenset[str]:
+    shipped = {
+        value
+        for file in shipped_files().values()
+        for key, value in flatten(yaml.safe_load(file.read_bytes()) or {}).items()
+        if key.endswith("_target_") and str(value).startswith("rlx.")
+    }
+    optimizers = {
+        f"torch.optim.{name}"
+        for name, value in vars(torch.optim).items()
+        if isinstance(value, type) and issubclass(value, torch.optim.Optimizer)
+    }
+    return frozenset({*shipped, *optimizers, *(f"gymnasium.wrappers.{n}" for n in SAFE_WRAPPERS)})

@@ -1,0 +1,1 @@
+"""Gymnasium envs: making them, and stepping those of a whole stack together."""

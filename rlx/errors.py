@@ -1,0 +1,38 @@
+"""The errors that rlx reports as a message, without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UsageError(ValueError):
+    """The request cannot be carried out. The message is one line and names the cause."""
+
+
+class Unsuited(UsageError):
+    """An agent cannot work on an env's spaces. The message says what it needs."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """A signal stopped training. The message gives the command that goes on."""
+
+    def __init__(self, message: str, signal: int) -> None:
+        super().__init__(message)
+        self.signal = signal
+
+
+class RunsFailed(RuntimeError):
+    """Training ended, but some runs failed. The message lists each with its reason."""
+
+
+def describe(error: BaseException) -> str:
+    """An exception as one line."""
+    message = " ".join(str(error).split())
+    if isinstance(error, UsageError):
+        return message
+    return f"{type(error).__name__}: {message}".removesuffix(": ")
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A clause to append to a message, naming the known word nearest to a misspelt one."""
+    nearest = difflib.get_close_matches(word, list(known), n=1)
+    return f"; did you mean {nearest[0]}?" if nearest else ""

@@ -1,0 +1,153 @@
+"""Greedy return and overestimation, measured on separate envs with separate generators."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rlx.agents.interface import Agent
+from rlx.envs.source import GymEnv
+from rlx.envs.stack import EnvStack
+from rlx.seeding import Seeds, global_generators
+from rlx.settings import EvalSettings
+from rlx.spaces import Spaces
+
+WAVE = 10  # episodes that a run plays at once
+NEGLIGIBLE = 0.01  # the weight that rewards not yet seen may have in a discounted return
+MAX_ROLL_ON = 5_000  # steps past the end of an episode; enough for γ = 0.999
+
+
+@dataclass
+class Score:
+    """One run's evaluation."""
+
+    returns: list[float] = field(default_factory=list)
+    capped: int = 0  # episodes that `max_steps` cut off
+    predictions: list[tuple[float, float, float]] = field(default_factory=list)
+    error: Exception | None = None
+
+    def metrics(self) -> dict[str, float]:
+        metrics = {
+            "return": float(np.mean(self.returns)),
+            "return_std": float(np.std(self.returns)),
+            "capped_episodes": self.capped,
+        }
+        if self.predictions:
+            predicted, obtained, unseen = np.mean(self.predictions, axis=0).tolist()
+            metrics["value"] = predicted
+            if unseen <= NEGLIGIBLE:
+                metrics["overestimation"] = predicted - obtained
+        return metrics
+
+
+class ValueCheck:
+    """Sums, for each episode, the predicted value and the discounted return of its first states.
+
+    A reward counts γ^k towards the state k steps before it, so it enters the sum of all the
+    returns with the weight Σ γ^k, which is kept in `weight`.
+    """
+
+    def __init__(self, shape: tuple[int, int], gamma: float) -> None:
+        self.gamma = gamma
+        self.states, self.predicted, self.obtained, self.weight, self.unseen = np.zeros((5, *shape))
+
+    def add_states(self, where: np.ndarray, value: np.ndarray) -> None:
+        self.states += where
+        self.weight += where
+        self.predicted += np.where(where, value, 0)
+
+    def add_rewards(self, reward: np.ndarray, terminated: np.ndarray) -> None:
+        self.obtained += self.weight * reward
+        self.weight *= self.gamma * ~terminated
+
+    def is_settled(self, after: int = 0) -> np.ndarray:
+        """Where the rewards still to come are negligible, or will be `after` more steps."""
+        return self.weight * self.gamma**after <= NEGLIGIBLE * self.states
+
+    def cut(self, where: np.ndarray, value: np.ndarray) -> None:
+        """Let the agent's own value stand for the rest, so that a perfect critic shows 0."""
+        self.obtained += np.where(where, self.weight * value, 0)
+        self.unseen += where * self.weight
+        self.weight *= ~where
+
+    def means(self) -> np.ndarray:
+        """[S, N, 3]: the predicted value, the return, and the weight of what was not seen."""
+        sums = np.stack([self.predicted, self.obtained, self.unseen + self.weight], axis=-1)
+        return sums / np.maximum(self.states, 1)[..., None]
+
+
+class Evaluator:
+    """Plays the greedy policy. Every evaluation of a run starts from the same episode seeds."""
+
+    def __init__(self, env: GymEnv, spaces: Spaces, seeds: Seeds, settings: EvalSettings) -> None:
+        self.settings = settings
+        width = min(env.num_envs if env.subprocess else WAVE, settings.episodes)
+        self.envs = EnvStack(env, spaces, len(seeds), width)
+        self.episode_seeds = seeds.integers("evaluation", settings.episodes)
+
+    def __call__(self, agent: Agent, rows: list[int]) -> dict[int, Score]:
+        scores = {row: Score() for row in rows}
+        width = self.envs.shape[1]
+        with global_generators(int(self.episode_seeds[0, 0])):
+            for start in range(0, self.settings.episodes, width):
+                seeds = {
+                    row * width + column: seed
+                    for row in rows
+                    for column, seed in enumerate(self.episode_seeds[row, start:][:width].tolist())
+                }
+                self._play(agent, seeds, scores)
+        return scores
+
+    def _play(self, agent: Agent, seeds: dict[int, int], scores: dict[int, Score]) -> None:
+        """Play one episode in each slot.
+
+        A value function predicts rewards beyond a time limit too. So an episode whose return is
+        complete rolls on, unscored, until the discounted returns of its first states are as well.
+        """
+        envs = self.envs
+        envs.errors.clear()
+        envs.reset(seeds)
+        has_values = agent.value(envs.obs, envs.mask) is not None
+        check = ValueCheck(envs.shape, agent.gamma)
+        returns = np.zeros(envs.shape)
+        scoring, rolling, timed_out, capped = np.zeros((4, *envs.shape), bool)
+        scoring.flat[list(envs.live)] = True
+        steps = 0
+        while envs.live:
+            if has_values and steps < self.settings.value_states:
+                check.add_states(scoring, self._value(agent))
+            step = envs.step(agent.greedy(envs.obs, envs.mask))
+            steps += 1
+            # An env that raises past its limit, or stops saying "truncated", cannot roll on.
+            broken = rolling & timed_out & ~step.truncated & ~step.terminated
+            for slot in [slot for slot in envs.errors if rolling.flat[slot]]:
+                broken.flat[slot] = True
+                del envs.errors[slot]
+            check.unseen += np.where(broken, np.inf, 0)
+            returns += np.where(scoring, step.reward, 0)
+            check.add_rewards(step.reward, step.terminated)
+
+            was_live, timed_out = scoring | rolling, step.truncated
+            scoring &= ~(step.terminated | step.truncated)
+            if steps == self.settings.max_steps:
+                capped, scoring = scoring, np.zeros_like(scoring)
+            over = was_live & ~scoring
+            if over.any():
+                rolling = over & ~broken & ~check.is_settled() & check.is_settled(MAX_ROLL_ON)
+                done = over & ~rolling
+                if check.weight[done].any():
+                    check.cut(done, self._value(agent))
+                envs.stop(np.flatnonzero(done).tolist())
+
+        predictions = check.means()
+        for slot in seeds:
+            row, _ = index = divmod(slot, envs.shape[1])
+            scores[row].returns.append(float(returns[index]))
+            scores[row].capped += int(capped[index])
+            scores[row].error = scores[row].error or envs.errors.get(slot)
+            if has_values:
+                scores[row].predictions.append(tuple(predictions[index]))
+
+    def _value(self, agent: Agent) -> np.ndarray:
+        value = agent.value(self.envs.obs, self.envs.mask)
+        assert value is not None
+        return value

@@ -1,0 +1,23 @@
+"""Number types with a range. A config value is checked against its parameter's annotation."""
+
+import math
+from dataclasses import dataclass
+from typing import Annotated
+
+
+@dataclass(frozen=True)
+class Range:
+    words: str
+    low: float
+    high: float = math.inf
+
+    def __contains__(self, value: float) -> bool:
+        return self.low <= value <= self.high
+
+
+Natural = Annotated[int, Range("a whole number, 0 or more", 0)]
+Count = Annotated[int, Range("a whole number, 1 or more", 1)]
+Fraction = Annotated[float, Range("a number from 0 to 1", 0, 1)]
+Rate = Annotated[float, Range("a number above 0, and 1 at most", math.ulp(0), 1)]
+Positive = Annotated[float, Range("a number above 0", math.ulp(0))]
+NonNegative = Annotated[float, Range("a number, 0 or more", 0)]

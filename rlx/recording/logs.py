@@ -1,0 +1,83 @@
+"""The files of a run that only grow: metrics, episodes, TensorBoard events and the text log."""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+from rlx.errors import UsageError
+from rlx.recording import events
+from rlx.recording.folder import RunFolder
+from rlx.settings import Config, essence
+
+METRICS, EPISODES, LOG = "metrics.csv", "episodes.csv", "log.txt"
+EVENTS = "events.out.tfevents."
+HEADERS = {METRICS: b"step,metric,value\n", EPISODES: b"step,return,length\n"}
+
+Mark = Sequence[int]  # sizes of the metrics, episodes and events files, and the number of the last
+START: Mark = (0, 0, 0, 0)
+
+
+class RunLog:
+    """Holds new lines in memory between flushes, so that a large stack keeps no files open."""
+
+    def __init__(self, folder: RunFolder, config: Config, mark: Mark = START) -> None:
+        """Go on from `mark`. What was logged after it will be logged again, so it is dropped."""
+        self.folder = folder
+        self.pending: dict[str, bytearray] = defaultdict(bytearray)
+        self._rewind(mark)
+        # A running TensorBoard keeps its place in a file, so each launch begins a new one.
+        self.number = max(time.time_ns() // 1000, mark[3] + 1) if config["log"]["tensorboard"] else 0
+        if self.number:
+            self.pending[f"{EVENTS}{self.number}"] += events.header()
+        if not any(mark):
+            for name, header in HEADERS.items():
+                self.pending[name] += header
+        if self.number and not any(mark):
+            values = {"seed": config["seed"], **essence(config)}
+            trial = "/".join(folder.path.resolve().parts[-3:])
+            self.pending[f"{EVENTS}{self.number}"] += events.hparams(values, trial)
+
+    def scalars(self, step: int, values: Mapping[str, float]) -> None:
+        lines = "".join(f"{step},{name},{value!r}\n" for name, value in values.items())
+        self.pending[METRICS] += lines.encode()
+        if self.number:
+            self.pending[f"{EVENTS}{self.number}"] += events.scalars(step, values)
+
+    def episode(self, step: int, total_reward: float, length: int) -> None:
+        self.pending[EPISODES] += f"{step},{total_reward!r},{length}\n".encode()
+
+    def note(self, text: str) -> None:
+        self.pending[LOG] += f"{datetime.now():%Y-%m-%d %H:%M:%S}  {text}\n".encode()
+
+    def flush(self) -> None:
+        while self.pending:
+            name, data = self.pending.popitem()
+            with (self.folder.path / name).open("ab") as stream:
+                stream.write(data)
+
+    def mark(self) -> Mark:
+        """Put everything on disk, and return the place to go on from."""
+        self.flush()
+        sizes = [self._sync(METRICS), self._sync(EPISODES)]
+        return (*sizes, self._sync(f"{EVENTS}{self.number}") if self.number else 0, self.number)
+
+    def _sync(self, name: str) -> int:
+        with (self.folder.path / name).open("ab") as stream:
+            os.fsync(stream.fileno())
+            return stream.tell()
+
+    def _rewind(self, mark: Mark) -> None:
+        for name, size in ((METRICS, mark[0]), (EPISODES, mark[1])):
+            file = self.folder.path / name
+            if (file.stat().st_size if file.exists() else 0) < size:
+                raise UsageError(f"{file} is damaged: it is shorter than at the last checkpoint")
+            if file.exists():
+                os.truncate(file, size)
+        for file in self.folder.path.glob(f"{EVENTS}*"):
+            suffix = file.name.removeprefix(EVENTS)
+            if suffix.isdigit() and int(suffix) > mark[3]:
+                file.unlink()
+            elif suffix == str(mark[3]):
+                os.truncate(file, min(mark[2], file.stat().st_size))

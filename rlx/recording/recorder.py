@@ -1,0 +1,170 @@
+"""Keeps the folders of a stack's runs up to date."""
+
+import math
+import time
+import traceback
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from safetensors.numpy import save
+from torch import Tensor
+
+from rlx.agents.interface import Metrics
+from rlx.clock import Clock
+from rlx.envs.collector import Episode
+from rlx.errors import describe
+from rlx.recording.folder import RunFolder, write_atomically
+from rlx.recording.logs import START, RunLog
+from rlx.settings import Config
+
+Report = Callable[[float, float | None], None]  # the share done, and the latest mean return
+
+REPORT_SECONDS = 0.2
+FLUSH_SECONDS = 5.0
+
+
+class Window:
+    """Each run's mean of each metric, since that run last logged."""
+
+    def __init__(self, runs: int) -> None:
+        self.runs = runs
+        self.totals: dict[str, np.ndarray] = {}  # [S, 2]: the sum and the count
+
+    def add(self, name: str, value: Any, rows: int | slice = slice(None)) -> None:
+        if name not in self.totals:
+            self.totals[name] = np.zeros((self.runs, 2))
+        totals = self.totals[name]
+        totals[rows, 0] += value.numpy(force=True) if isinstance(value, Tensor) else value
+        totals[rows, 1] += 1
+
+    def take(self, row: int) -> dict[str, float]:
+        means = {}
+        for name, totals in sorted(self.totals.items()):
+            (total, count), totals[row] = totals[row].tolist(), 0
+            if count:
+                means[name] = total / count
+        return means
+
+
+class Recorder:
+    """`running` holds the folder of each row that is still training."""
+
+    def __init__(
+        self, folders: Mapping[int, RunFolder], config: Config, clock: Clock, report: Report
+    ) -> None:
+        self.folders = dict(folders)
+        self.running = dict(folders)
+        self.config = config
+        self.clock = clock
+        self.report = report
+        self.every = config["log"]["every"]
+        self.results = {row: folder.result() for row, folder in folders.items()}
+        self.logs: dict[int, RunLog] = {}
+        self.window = Window(clock.runs)
+        self.marks = np.array([START] * clock.runs)
+        self.scores = np.full((clock.runs, 3), np.nan)  # return, overestimation, capped episodes
+        self.latest_return = np.full(clock.runs, np.nan)
+        self._began = self._reported = self._flushed = time.monotonic()
+
+    def open(self, updates: int, restarted: Iterable[int]) -> None:
+        """Begin to write, from the start or from the state that was loaded."""
+        steps = self.clock.steps
+        for row, folder in self.running.items():
+            config = {**self.config, "seed": self.results[row]["seed"]}
+            self.logs[row] = RunLog(folder, config, self.marks[row].tolist())
+            self.logs[row].note(f"resumed at step {steps}" if steps else "started")
+            lost = [step for step in self.results[row]["restarted_episodes"] if step < steps]
+            if row in restarted:
+                self.logs[row].note("the episode in progress could not be replayed; began another")
+                lost.append(steps)
+            self.results[row].update(restarted_episodes=lost)
+            self.write_result(row, "running", updates)
+        self._rate_since = (time.monotonic(), steps)
+
+    def add(self, episodes: list[Episode], metrics: Metrics) -> None:
+        """Take in one step."""
+        for row, total_reward, length in episodes:
+            self.logs[row].episode(self.clock.steps, total_reward, length)
+            self.window.add("return", total_reward, row)
+            self.window.add("episode_length", length, row)
+        for name, value in metrics.items():
+            self.window.add(name, value)
+        if (now := time.monotonic()) > self._reported + REPORT_SECONDS:
+            self._heartbeat(now)
+
+    def log_training(self, rows: list[int], gauges: Metrics) -> dict[int, Exception]:
+        """Log the means since the last time. Returns the runs in which one is not finite."""
+        now, (then, steps_then) = time.monotonic(), self._rate_since
+        rate = (self.clock.steps - steps_then) / max(now - then, 1e-9)
+        if len(rows) == len(self.running):
+            self._rate_since = (now, self.clock.steps)
+        current = {k: np.broadcast_to(np.ravel(v), self.clock.runs) for k, v in gauges.items()}
+        diverged: dict[int, Exception] = {}
+        for row in rows:
+            means = self.window.take(row) | {k: float(v[row]) for k, v in current.items()}
+            values = {f"train/{name}": value for name, value in means.items()}
+            self.logs[row].scalars(self.clock.steps, {**values, "time/steps_per_second": rate})
+            self.latest_return[row] = means.get("return", self.latest_return[row])
+            for name, value in values.items():
+                if not math.isfinite(value):
+                    diverged[row] = FloatingPointError(f"diverged: {name} is {value}")
+        return diverged
+
+    def log_evaluation(self, row: int, metrics: Mapping[str, float]) -> None:
+        self.logs[row].scalars(self.clock.steps, {f"eval/{k}": v for k, v in metrics.items()})
+        summary = ", ".join(f"{name} {value:.6g}" for name, value in metrics.items())
+        self.logs[row].note(f"step {self.clock.steps}: {summary}")
+        names = ("return", "overestimation", "capped_episodes")
+        self.scores[row] = [metrics.get(name, np.nan) for name in names]
+
+    def write_policy(self, row: int, weights: dict[str, np.ndarray]) -> None:
+        write_atomically(self.folders[row].policy_file, save(weights))
+
+    def write_result(self, row: int, status: str, updates: int, error: str | None = None) -> None:
+        score, bias, capped = (x if math.isfinite(x) else None for x in self.scores[row].tolist())
+        self.results[row].update(
+            status=status,
+            error=error,
+            env_steps=self.clock.steps,
+            episodes=int(self.clock.episodes[row]),
+            updates=updates,
+            eval_return=score,
+            overestimation=bias,
+            capped_episodes=int(capped or 0),
+            seconds=round(time.monotonic() - self._began, 3),
+        )
+        self.logs[row].flush()
+        self.folders[row].write_result(self.results[row])
+
+    def close(self, row: int, status: str, updates: int, error: Exception | None = None) -> None:
+        """End a run's part in the stack."""
+        details = "".join(traceback.format_exception(error)) if error else ""
+        self.logs[row].note(f"{status} at step {self.clock.steps}\n{details}".strip())
+        self.write_result(row, status, updates, error and describe(error))
+        del self.running[row]
+
+    def mark(self, rows: Iterable[int]) -> None:
+        """Note how far these runs' logs reach, ahead of a checkpoint."""
+        for row in rows:
+            self.marks[row] = self.logs[row].mark()
+
+    def state_dict(self) -> dict[str, Any]:
+        seconds = time.monotonic() - self._began
+        return {"window": self.window, "marks": self.marks, "scores": self.scores, "time": seconds}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.marks, self.scores = state["marks"], state["scores"]
+        self._began = time.monotonic() - state["time"]
+
+    def _heartbeat(self, now: float) -> None:
+        self._reported = now
+        rows = list(self.folders)
+        used = np.broadcast_to(np.ravel(self.clock.used), self.clock.runs)[rows]
+        returns = self.latest_return[rows][np.isfinite(self.latest_return[rows])]
+        share = float(np.minimum(used / self.clock.budget, 1).mean())
+        self.report(share, float(returns.mean()) if returns.size else None)
+        if now > self._flushed + FLUSH_SECONDS:
+            self._flushed = now
+            for log in self.logs.values():
+                log.flush()

@@ -1,0 +1,104 @@
+"""Replay buffers: what an off-policy agent learns from."""
+
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+
+from rlx.clock import Clock
+from rlx.quantities import Count
+from rlx.seeding import Draws, Seeds
+from rlx.spaces import Spaces
+from rlx.transitions import Batch, Transition
+
+
+class Replay(Protocol):
+    def add(self, transition: Transition, gamma: float) -> None: ...
+
+    def sample(self, batch_size: int) -> Batch: ...
+
+
+class Ring:
+    """The newest `capacity` transitions of each run, as one [S, capacity, ...] array a field."""
+
+    def __init__(self, spaces: Spaces, runs: int, capacity: int) -> None:
+        self.spaces = spaces
+        self.capacity = capacity
+        self.added = 0
+        obs, actions = spaces.observations, spaces.actions
+        layout: dict[str, tuple[tuple[int, ...], Any]] = {
+            "obs": (obs.shape, obs.dtype),
+            "action": (actions.shape, actions.dtype),
+            "reward": ((), np.float32),
+            "discount": ((), np.float32),
+            "next_obs": (obs.shape, obs.dtype),
+        }
+        if spaces.masked:
+            layout["next_mask"] = ((spaces.discrete_actions(),), bool)
+        self.columns = {
+            name: np.zeros((runs, capacity, *shape), dtype)
+            for name, (shape, dtype) in layout.items()
+        }
+
+    def __len__(self) -> int:
+        return min(self.added, self.capacity)
+
+    def add(self, transition: Transition, gamma: float) -> None:
+        # Only termination ends the sum of rewards. A time limit does not.
+        discount = np.where(transition.terminated, 0.0, gamma)
+        start, count = self.added % self.capacity, discount.shape[1]
+        slots: slice | np.ndarray = slice(start, start + count)
+        if start + count > self.capacity:
+            slots = np.arange(start, start + count) % self.capacity
+        for name, column in self.columns.items():
+            column[:, slots] = discount if name == "discount" else getattr(transition, name)
+        self.added += count
+
+    def take(self, slots: np.ndarray) -> dict[str, np.ndarray]:
+        """The fields of the transitions in `slots`, [S, B]."""
+        flat = slots + np.arange(0, len(slots) * self.capacity, self.capacity)[:, None]
+        return {
+            name: column.reshape(-1, *column.shape[2:]).take(flat, axis=0)
+            for name, column in self.columns.items()
+        }
+
+    def state_dict(self) -> dict[str, Any]:
+        filled = {name: column[:, : len(self)] for name, column in self.columns.items()}
+        return {"added": self.added, **filled}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.added = state["added"]
+        for name, column in self.columns.items():
+            column[:, : len(self)] = state[name]
+
+
+def as_batch(fields: dict[str, np.ndarray], spaces: Spaces) -> Batch:
+    """Stored fields as tensors, with unit weights."""
+    reward = spaces.tensor(fields["reward"])
+    return Batch(
+        obs=spaces.features(fields["obs"]),
+        action=spaces.tensor(fields["action"]),
+        reward=reward,
+        discount=spaces.tensor(fields["discount"]),
+        next_obs=spaces.features(fields["next_obs"]),
+        next_mask=spaces.tensor(fields["next_mask"]) if spaces.masked else None,
+        weight=torch.ones_like(reward),
+    )
+
+
+class Uniform:
+    """Samples evenly, with replacement, from the newest `capacity` transitions (Lin 1992)."""
+
+    def __init__(self, spaces: Spaces, seeds: Seeds, clock: Clock, capacity: Count) -> None:
+        if not clock.counts_episodes:
+            capacity = min(capacity, clock.budget + clock.num_envs)  # more would stay empty
+        self.spaces = spaces
+        self.ring = Ring(spaces, len(seeds), capacity)
+        self.draws = Draws(seeds, "replay")
+
+    def add(self, transition: Transition, gamma: float) -> None:
+        self.ring.add(transition, gamma)
+
+    def sample(self, batch_size: int) -> Batch:
+        slots = (self.draws(batch_size) * len(self.ring)).astype(np.int64)
+        return as_batch(self.ring.take(slots), self.spaces)

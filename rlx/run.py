@@ -1,0 +1,73 @@
+"""A run that has been trained, opened from its folder."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load_file
+
+from rlx.config.building import Components, arithmetic, build
+from rlx.config.checking import checked
+from rlx.config.targets import allow_imports_from
+from rlx.errors import UsageError, describe
+from rlx.recording.folder import RunFolder
+from rlx.seeding import Seeds
+
+
+class Run:
+    """`config` and `result` are the folder's config.yaml and result.json."""
+
+    def __init__(self, folder: str | Path, trust: bool = False) -> None:
+        self._folder = RunFolder(Path(folder))
+        self.folder = self._folder.path
+        self.result = self._folder.result()
+        if trust:
+            allow_imports_from(self.result["cwd"])
+            allow_imports_from(Path.cwd())
+        self.config = checked(self._folder.config(), trust)
+
+    def __repr__(self) -> str:
+        return f"<Run {self.folder}: {self.result['status']}, return {self.result['eval_return']}>"
+
+    def act(self, obs: Any, mask: Any = None) -> Any:
+        """The greedy action for one of the env's observations, ready for `env.step`."""
+        parts = self.components
+        return parts.spaces.actions.decode(parts.agent.greedy(*self._as_stack(obs, mask)))[0]
+
+    def q_values(self, obs: Any, mask: Any = None) -> np.ndarray:
+        """The value of each action in one of the env's observations."""
+        q = self.components.agent.q_values(*self._as_stack(obs, mask))
+        if q is None:
+            raise UsageError(f"the agent of {self.folder} has no action values")
+        return q[0, 0]
+
+    @cached_property
+    def components(self) -> Components:
+        """The run as a stack of one, with the saved policy."""
+        return restore_policy(self._folder, self.config, Seeds((self.result["seed"],)))
+
+    def _as_stack(self, obs: Any, mask: Any) -> tuple[np.ndarray, np.ndarray | None]:
+        observations = self.components.spaces.observations
+        encoded = np.array(observations.encode(obs), observations.dtype)
+        if encoded.shape != observations.shape:
+            raise UsageError(f"expected one observation {observations.shape}, not {encoded.shape}")
+        return encoded[None, None], None if mask is None else np.asarray(mask, bool)[None, None]
+
+
+def restore_policy(folder: RunFolder, config: dict[str, Any], seeds: Seeds) -> Components:
+    """A stack for acting only, in which every row has the folder's policy."""
+    if not folder.policy_file.exists():
+        raise UsageError(f"{folder} has no policy yet: it is {folder.result()['status']}")
+    acting = {**config, "device": "cpu", "total_steps": 1, "total_episodes": None}
+    with arithmetic():
+        parts = build(acting, seeds)
+    try:
+        weights = load_file(folder.policy_file)
+        for row in range(len(seeds)):
+            for part in filter(None, (parts.agent.policy, parts.spaces.normalizer)):
+                part.load(row, {name: weights[name] for name in part.export(row)})
+    except (SafetensorError, KeyError, RuntimeError, ValueError) as error:
+        raise UsageError(f"{folder.policy_file} is damaged: {describe(error)}") from error
+    return parts

@@ -1,0 +1,94 @@
+"""The one training loop: collect, learn, evaluate."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from rlx.agents.interface import Agent
+from rlx.clock import Clock
+from rlx.envs.collector import Collector
+from rlx.evaluation import Evaluator
+from rlx.processes import StopRequest
+from rlx.recording.checkpoints import Checkpoints
+from rlx.recording.recorder import Recorder
+
+
+@dataclass(eq=False)
+class Runner:
+    """Trains a stack. A run that finishes or fails leaves it, and the others go on."""
+
+    agent: Agent
+    clock: Clock
+    collector: Collector
+    evaluator: Evaluator
+    recorder: Recorder
+    checkpoints: Checkpoints
+
+    def run(self, stop: StopRequest) -> None:
+        agent, collector, recorder = self.agent, self.collector, self.recorder
+        while recorder.running and not stop:
+            action = agent.act(collector.envs.obs, collector.envs.mask)
+            transition, episodes = collector.step(action)
+            recorder.add(episodes, agent.learn(transition))
+            self.fail(collector.failures())
+
+            if rows := self.rows_due(recorder.every):
+                self.fail(recorder.log_training(rows, agent.gauges()))
+            if rows := self.rows_due(self.evaluator.settings.every):
+                self.evaluate(rows)
+            if rows := self.rows_due(None):
+                self.finish(rows)
+            if self.checkpoints.due():
+                self.pause("running")
+        if recorder.running:
+            self.pause("interrupted")
+
+    def rows_due(self, every: int | None) -> list[int]:
+        """All running rows if the interval has come round, and otherwise those that are done."""
+        if self.clock.due(every):
+            return list(self.recorder.running)
+        return [row for row in self.clock.spent() if row in self.recorder.running]
+
+    def evaluate(self, rows: list[int]) -> None:
+        for row, score in self.evaluator(self.agent, rows).items():
+            if score.error is None:
+                self.recorder.log_evaluation(row, score.metrics())
+            else:
+                self.fail({row: score.error})
+
+    def finish(self, rows: list[int]) -> None:
+        finished = []
+        for row in rows:
+            weights = self.policy(row)
+            if not all(np.isfinite(array).all() for array in weights.values()):
+                self.fail({row: FloatingPointError("diverged: a weight is not finite")})
+                continue
+            self.recorder.write_policy(row, weights)
+            self.recorder.close(row, "finished", self.agent.updates)
+            self.collector.stop(row)
+            finished.append(row)
+        self.checkpoint(finished)
+
+    def fail(self, errors: Mapping[int, Exception]) -> None:
+        for row, error in errors.items():
+            if row in self.recorder.running:
+                self.recorder.close(row, "failed", self.agent.updates, error)
+                self.collector.stop(row)
+
+    def pause(self, status: str) -> None:
+        """Save all that the running rows need in order to go on from here."""
+        rows = list(self.recorder.running)
+        self.checkpoint(rows)
+        for row in rows:
+            self.recorder.write_policy(row, self.policy(row))
+            self.recorder.write_result(row, status, self.agent.updates)
+        self.checkpoints.restart_timer()
+
+    def checkpoint(self, rows: list[int]) -> None:
+        self.recorder.mark(rows)
+        self.checkpoints.save({row: self.recorder.folders[row] for row in rows}, self.clock.steps)
+
+    def policy(self, row: int) -> dict[str, np.ndarray]:
+        parts = [part for part in (self.agent.policy, self.collector.normalizer) if part]
+        return {name: array for part in parts for name, array in part.export(row).items()}

@@ -1,0 +1,67 @@
+"""The config keys that belong to no component. conf/config.yaml holds and explains their values."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rlx.quantities import Count, Natural, Positive
+
+GROUPS = ("env", "agent", "network", "replay", "exploration", "target_update")
+BOOKKEEPING = ("seed", "out", "preset", "log", "checkpoint", "sweep")  # these change no result
+
+Config = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class EvalSettings:
+    every: Count | None
+    episodes: Count
+    max_steps: Count
+    value_states: Count
+
+
+@dataclass(frozen=True)
+class LogSettings:
+    every: Count
+    tensorboard: bool
+
+
+@dataclass(frozen=True)
+class CheckpointSettings:
+    every_seconds: Positive | None
+
+
+@dataclass(frozen=True)
+class SweepSettings:
+    workers: Count | None
+    max_stack: Count | None
+
+
+@dataclass(frozen=True)
+class Settings:
+    seed: Natural | list[Natural]
+    total_steps: Count | None
+    total_episodes: Count | None
+    schedule_length: Count | None
+    out: str | None
+    device: str
+    preset: str | None
+    eval: EvalSettings
+    log: LogSettings
+    checkpoint: CheckpointSettings
+    sweep: SweepSettings
+
+
+def flatten(config: Config, prefix: str = "") -> Config:
+    """The leaves of a nested config, under dotted keys."""
+    flat = {}
+    for key, value in config.items():
+        if isinstance(value, dict) and value:
+            flat.update(flatten(value, f"{prefix}{key}."))
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat
+
+
+def essence(config: Config) -> Config:
+    """The keys that make one arm differ from another, flattened."""
+    return flatten({key: value for key, value in config.items() if key not in BOOKKEEPING})

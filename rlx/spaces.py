@@ -1,0 +1,139 @@
+"""Translation between an env's spaces and the arrays and tensors that agents work on."""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces as gym
+from torch import Tensor
+
+from rlx.errors import Unsuited, UsageError
+from rlx.normalizer import Normalizer
+
+MAX_ACTIONS = 100_000
+
+
+class NumericObservations:
+    """Observations kept as arrays. A Box keeps its shape; any other space is flattened."""
+
+    def __init__(self, space: gym.Space) -> None:
+        self.encode: Callable[[Any], Any]
+        if isinstance(space, gym.Box) and space.shape:
+            box, self.encode = space, np.asarray
+        elif space.is_np_flattenable:
+            box, self.encode = gym.flatten_space(space), lambda obs: gym.flatten(space, obs)  # type: ignore[assignment]
+        else:
+            raise UsageError(f"observations of varying size are not supported: {space}")
+        self.shape = self.input_shape = box.shape
+        self.pixels = box.dtype == np.uint8 and bool((box.high == 255).all())
+        self.dtype = np.dtype(np.uint8 if box.dtype in (np.uint8, np.bool_) else np.float32)
+
+    def features(self, obs: Tensor) -> Tensor:
+        return obs / 255 if self.pixels else obs.float()
+
+
+class CountableObservations:
+    """Observations made of Discrete parts, kept as an index a part and fed one-hot."""
+
+    dtype = np.dtype(np.int32)
+
+    def __init__(self, parts: list[gym.Discrete]) -> None:
+        self.sizes = tuple(int(part.n) for part in parts)
+        self.starts = np.array([part.start for part in parts])
+        self.offsets = torch.tensor(np.cumsum((0, *self.sizes[:-1])))
+        self.shape = (len(parts),)
+        self.input_shape = (sum(self.sizes),)
+
+    def encode(self, obs: Any) -> np.ndarray:
+        return obs - self.starts
+
+    def features(self, obs: Tensor) -> Tensor:
+        blank = torch.zeros(*obs.shape[:-1], *self.input_shape, device=obs.device)
+        return blank.scatter_(-1, obs + self.offsets.to(obs.device), 1.0)
+
+
+class DiscreteActions:
+    """Agents choose an index from 0 to n - 1. Multi-part actions are enumerated."""
+
+    shape: tuple[int, ...] = ()
+    dtype = np.dtype(np.int64)
+
+    def __init__(self, space: gym.Discrete | gym.MultiDiscrete | gym.MultiBinary) -> None:
+        if isinstance(space, gym.MultiBinary):
+            sizes, starts = np.full(space.shape, 2), np.zeros(space.shape, int)
+        else:
+            sizes = space.nvec if isinstance(space, gym.MultiDiscrete) else np.array(space.n)
+            starts = np.asarray(space.start)
+        self.n = prod(sizes.ravel().tolist())
+        if self.n > MAX_ACTIONS:
+            raise UsageError(f"{space} has {self.n:,} actions; the limit is {MAX_ACTIONS:,}")
+        indices = np.array(list(itertools.product(*map(range, sizes.flat))))
+        table = (indices.reshape(self.n, *sizes.shape) + starts).astype(space.dtype)
+        self.table = list(table) if sizes.shape else table.tolist()
+
+    def decode(self, actions: np.ndarray) -> list[Any]:
+        """[S, N] indices as a flat list of the env's actions."""
+        return [self.table[index] for index in actions.ravel().tolist()]
+
+
+class ContinuousActions:
+    """Agents choose `size` numbers from -1 to 1, which are mapped onto the Box's bounds."""
+
+    dtype = np.dtype(np.float32)
+
+    def __init__(self, space: gym.Box) -> None:
+        if not space.is_bounded() or not np.issubdtype(space.dtype, np.floating):
+            raise UsageError(f"a Box of actions needs finite bounds and a float dtype: {space}")
+        self.space = space
+        self.size = prod(space.shape)
+        self.shape = (self.size,)
+
+    def decode(self, actions: np.ndarray) -> list[Any]:
+        """[S, N, size] numbers as a flat list of the env's actions."""
+        low, high = self.space.low, self.space.high
+        scaled = low + (actions.reshape(-1, *low.shape) + 1) / 2 * (high - low)
+        return list(np.clip(scaled.astype(low.dtype), low, high))
+
+
+@dataclass(frozen=True)
+class Spaces:
+    """What an agent must know of its env, and the device that its tensors live on."""
+
+    observations: NumericObservations | CountableObservations
+    actions: DiscreteActions | ContinuousActions
+    masked: bool = False  # whether the env gives info["action_mask"]
+    device: torch.device = torch.device("cpu")  # noqa: RUF009
+    normalizer: Normalizer | None = None
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        return torch.as_tensor(array, device=self.device)
+
+    def features(self, obs: np.ndarray) -> Tensor:
+        """Encoded observations as a network's input."""
+        if self.normalizer is not None:
+            return self.tensor(self.normalizer(obs))
+        return self.observations.features(self.tensor(obs))
+
+    def discrete_actions(self) -> int:
+        """The number of actions, for an agent that needs them countable."""
+        if not isinstance(self.actions, DiscreteActions):
+            raise Unsuited("it needs discrete actions")
+        return self.actions.n
+
+
+def observations_of(space: gym.Space) -> NumericObservations | CountableObservations:
+    parts = list(space.spaces) if isinstance(space, gym.Tuple) else [space]
+    countable = [part for part in parts if isinstance(part, gym.Discrete)]
+    return CountableObservations(countable) if countable == parts else NumericObservations(space)
+
+
+def actions_of(space: gym.Space) -> DiscreteActions | ContinuousActions:
+    if isinstance(space, gym.Box):
+        return ContinuousActions(space)
+    if isinstance(space, gym.Discrete | gym.MultiDiscrete | gym.MultiBinary):
+        return DiscreteActions(space)
+    raise UsageError(f"actions must be Discrete, MultiDiscrete, MultiBinary or Box, not {space}")

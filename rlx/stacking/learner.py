@@ -1,0 +1,77 @@
+"""Gradient steps on a stacked network."""
+
+import inspect
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, optim
+
+from rlx.clock import Clock
+from rlx.stacking.network import StackedNetwork
+
+OptimizerFactory = partial[optim.Optimizer]
+
+ELEMENTWISE = (
+    optim.Adadelta,
+    optim.Adagrad,
+    optim.Adam,
+    optim.Adamax,
+    optim.AdamW,
+    optim.NAdam,
+    optim.RAdam,
+    optim.RMSprop,
+    optim.SGD,
+)
+
+
+class Learner:
+    """Steps one `torch.optim` optimiser over a network's flat [S, P] buffer."""
+
+    def __init__(
+        self,
+        network: StackedNetwork,
+        optimizer: OptimizerFactory,
+        clock: Clock,
+        max_grad_norm: float | None = None,
+        anneal_lr: bool = False,
+    ) -> None:
+        self.network = network
+        self.clock = clock
+        self.max_grad_norm = max_grad_norm
+        self.anneal_lr = anneal_lr
+        self.gradient = network.weights.grad = torch.zeros_like(network.weights)
+        self._slots = network.like_leaves(self.gradient)
+        can_fuse = "fused" in inspect.signature(optimizer).parameters
+        options = {"fused": True} if can_fuse and "fused" not in optimizer.keywords else {}
+        self.optimizer = optimizer([network.weights], **options)
+        self.lr = self.optimizer.param_groups[0]["lr"]
+
+    @property
+    def couples_seeds(self) -> bool:
+        """Whether the optimiser mixes rows, or each row would need its own learning rate."""
+        own_rates = self.anneal_lr and self.clock.counts_episodes
+        return own_rates or type(self.optimizer) not in ELEMENTWISE
+
+    def step(self, loss: Tensor) -> None:
+        """Descend on one loss a seed, [S]."""
+        if loss.shape != self.gradient.shape[:1]:
+            raise ValueError(f"expected one loss a seed, not shape {tuple(loss.shape)}")
+        gradients = torch.autograd.grad(
+            loss, self.network.leaves, torch.ones_like(loss), materialize_grads=True
+        )
+        torch._foreach_copy_(self._slots, gradients)
+        if self.max_grad_norm is not None:
+            norm = torch.linalg.vector_norm(self.gradient, dim=1, keepdim=True)
+            self.gradient.div_(norm.div_(self.max_grad_norm).clamp_(min=1))
+        if self.anneal_lr:
+            self.optimizer.param_groups[0]["lr"] = np.asarray(self.clock.linear(self.lr, 0)).item()
+        self.optimizer.step()
+
+    def state_dict(self) -> dict[str, Any]:
+        return self.optimizer.state_dict()["state"]
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        # The settings stay those of the config, which a resumed run may have changed.
+        self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": state})

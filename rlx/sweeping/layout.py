@@ -1,0 +1,79 @@
+"""Tries each arm, and divides its seeds into stacks that fill the cores and fit in memory."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from rlx import machine
+from rlx.config.building import arithmetic, build
+from rlx.config.checking import checked
+from rlx.config.composing import Composer
+from rlx.errors import Unsuited, UsageError
+from rlx.recording.state import footprint
+from rlx.seeding import Seeds
+from rlx.settings import Config
+from rlx.sweeping.arms import Arm
+
+# Loading a checkpoint holds the state three times: as read, joined by seed, and in place.
+MEMORY_SHARE = 1 / 3
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What building one run of an arm has shown."""
+
+    stackable: bool
+    bytes_a_run: int
+    reward_threshold: float | None
+
+
+def try_config(config: Config) -> Trial:
+    with arithmetic():
+        parts = build(config, Seeds((0,)))
+    size = footprint(parts.agent)
+    if size > machine.memory():
+        raise UsageError(
+            f"one run needs about {size / 1e9:.1f} GB, and this machine has "
+            f"{machine.memory() / 1e9:.1f} GB; lower replay.capacity or the network's size"
+        )
+    stackable = parts.agent.stackable and parts.survey.stackable
+    return Trial(stackable, max(size, 1), parts.survey.reward_threshold)
+
+
+def try_arm(arm: Arm, composer: Composer) -> Trial:
+    try:
+        return try_config(arm.config)
+    except Unsuited as error:
+        agents = ", ".join(_agents_for(arm.config["env"], composer)) or "none"
+        raise UsageError(
+            f"agent={arm.choices.get('agent')} cannot run on {arm.config['env']['id']}: {error}; "
+            f"agents that can: {agents}"
+        ) from error
+
+
+def count_workers(config: Config, trials: Sequence[Trial], stack_size: int = 1) -> int:
+    """One process a core, or fewer if that many stacks would not fit."""
+    size = stack_size * max(trial.bytes_a_run for trial in trials)
+    fitting = int(machine.memory() * MEMORY_SHARE) // size
+    return max(1, min(config["sweep"]["workers"] or machine.cores(), fitting))
+
+
+def split(arm: Arm, trial: Trial, workers: int, at_least: int) -> list[list[int]]:
+    """The arm's seeds in `at_least` stacks of even size, or more if they must be smaller."""
+    fitting = int(machine.memory() * MEMORY_SHARE) // (workers * trial.bytes_a_run)
+    largest = min(fitting, arm.config["sweep"]["max_stack"] or fitting) if trial.stackable else 1
+    count = max(at_least, -(-len(arm.seeds) // max(largest, 1)))
+    rows = np.array_split(range(len(arm.seeds)), min(count, len(arm.seeds)))
+    return [[arm.seeds[row] for row in stack] for stack in rows]
+
+
+def _agents_for(env: Config, composer: Composer) -> list[str]:
+    able = []
+    for name in composer.options("agent"):
+        with suppress(UsageError):
+            config = composer.compose([composer.parse(f"agent={name}")]).config
+            try_config(checked({**config, "env": env}))
+            able.append(name)
+    return able

@@ -1,0 +1,101 @@
+"""Trains stacks on this machine: one in this process, or several in a process each."""
+
+import signal
+from collections import deque
+from contextlib import suppress
+from functools import partial
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
+from typing import Any, NamedTuple
+
+from rlx import processes
+from rlx.errors import describe
+from rlx.processes import StopRequest
+from rlx.recording.recorder import Report
+from rlx.sweeping.planning import Plan, Stack
+from rlx.sweeping.progress import Progress
+from rlx.training import mark_unfinished, train_stack
+
+
+class Worker(NamedTuple):
+    stack: int
+    process: BaseProcess
+    pipe: Connection
+
+
+def train_locally(plan: Plan, stop: StopRequest) -> list[str]:
+    """Returns the errors that ended a whole stack, which a full disk may keep from its folders."""
+    with Progress(plan.stacks) as progress:
+        if len(plan.stacks) > 1:
+            return _train_in_workers(plan, progress, stop)
+        error = attempt(plan.stacks[0], partial(progress.update, 0), stop)
+        if not stop:
+            progress.update(0, 1.0)
+        return [error] if error else []
+
+
+def attempt(stack: Stack, report: Report, stop: StopRequest) -> str | None:
+    try:
+        train_stack(stack, report, stop)
+    except Exception as error:
+        return describe(error)
+    return None
+
+
+def _train_in_workers(plan: Plan, progress: Progress, stop: StopRequest) -> list[str]:
+    waiting = deque(enumerate(plan.stacks))
+    workers: list[Worker] = []
+    errors: list[str] = []
+    try:
+        while workers or (waiting and not stop):
+            while waiting and len(workers) < plan.workers and not stop:
+                workers.append(_start(*waiting.popleft()))
+            wait([w.pipe for w in workers] + [w.process.sentinel for w in workers], timeout=0.2)
+            for worker in list(workers):
+                alive = worker.process.is_alive()
+                for message in _messages(worker.pipe):
+                    if isinstance(message, str):
+                        errors.append(message)
+                    else:
+                        progress.update(worker.stack, *message)
+                if not alive:
+                    workers.remove(worker)
+                    _bury(worker, plan.stacks[worker.stack], stop)
+                    if not stop:
+                        progress.update(worker.stack, 1.0)
+                elif stop:
+                    worker.process.terminate()
+    finally:
+        for worker in workers:
+            worker.process.kill()
+            worker.process.join()
+    return errors
+
+
+def _start(index: int, stack: Stack) -> Worker:
+    pipe, far_end = processes.context().Pipe(duplex=False)
+    with far_end:
+        return Worker(index, processes.start(_work, stack, far_end), pipe)
+
+
+def _work(stack: Stack, pipe: Connection) -> None:
+    with processes.deferred_signals() as stop:
+        if error := attempt(stack, lambda *message: pipe.send(message), stop):
+            pipe.send(error)
+
+
+def _messages(pipe: Connection) -> list[Any]:
+    messages = []
+    with suppress(EOFError, OSError):
+        while pipe.poll():
+            messages.append(pipe.recv())
+    return messages
+
+
+def _bury(worker: Worker, stack: Stack, stop: StopRequest) -> None:
+    code = worker.process.exitcode or 0
+    worker.pipe.close()
+    worker.process.close()
+    if code and not stop:
+        cause = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with {code}"
+        mark_unfinished(stack, "failed", f"its worker process {cause}")

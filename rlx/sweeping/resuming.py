@@ -1,0 +1,105 @@
+"""Plans the rest of the work in a folder of runs, or more work for runs that are done."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from omegaconf import OmegaConf
+
+from rlx.config.checking import checked
+from rlx.config.targets import allow_imports_from
+from rlx.errors import UsageError
+from rlx.recording import checkpoints
+from rlx.recording.folder import RunFolder, find_runs
+from rlx.settings import Config, flatten
+from rlx.sweeping.layout import count_workers, try_config
+from rlx.sweeping.planning import Plan, Stack
+
+CHANGEABLE = (
+    "total_steps",
+    "total_episodes",
+    "agent.anneal_lr",
+    "agent.optimizer.lr",
+    "checkpoint.every_seconds",
+    "device",
+    "sweep.workers",
+)
+
+
+def plan_resume(directory: Path, overrides: Sequence[str], trust: bool) -> Plan:
+    """Nothing is changed until every run is known to be able to go on."""
+    changes = _parse(overrides)
+    stacks: dict[tuple[object, ...], Stack] = defaultdict(list)
+    configs: dict[RunFolder, Config] = {}
+    unused = set(changes)
+    for folder in find_runs([directory]):
+        result, saved = folder.result(), folder.config()
+        unused -= flatten(saved).keys()
+        if result["status"] == "finished" and not _extends(saved, changes):
+            continue
+        if folder.is_locked(result["stack"]):
+            raise UsageError(f"{folder} is being trained by another process")
+        if trust:
+            allow_imports_from(result["cwd"])
+            allow_imports_from(Path.cwd())
+        configs[folder] = _changed(checked(saved, trust), changes, trust)
+        for step in checkpoints.saved_steps(folder):
+            checkpoints.read(folder, step)
+        # Runs train together only while they are alike: one may have been extended on its own.
+        alike = repr({**configs[folder], "seed": None})
+        stacks[folder.path.parent, tuple(result["stack"]), alike].append(folder)
+    if unused:
+        raise UsageError(f"no run in {directory} has the key {min(unused)}")
+    if not stacks:
+        return Plan([], 0)
+
+    arms = {key[2]: configs[stack[0]] for key, stack in stacks.items()}
+    trials = [try_config(config) for config in arms.values()]
+    largest = max(len(folder.result()["stack"]) for folder, *_ in stacks.values())
+    workers = count_workers(next(iter(arms.values())), trials, largest)
+    for folder, config in configs.items():
+        folder.write_result({**folder.result(), "status": "running", "error": None})
+        if changes:
+            folder.write_config(config)
+    return Plan(list(stacks.values()), workers)
+
+
+def _parse(overrides: Sequence[str]) -> Config:
+    for line in overrides:
+        if "=" not in line or line.partition("=")[0] not in CHANGEABLE:
+            raise UsageError(f"resume cannot take {line}; it can change {', '.join(CHANGEABLE)}")
+    return flatten(OmegaConf.to_container(OmegaConf.from_dotlist(list(overrides))))  # type: ignore[arg-type]
+
+
+def _budget_key(config: Config) -> str:
+    return "total_steps" if config["total_episodes"] is None else "total_episodes"
+
+
+def _extends(config: Config, changes: Config) -> bool:
+    asked = changes.keys() & {"total_steps", "total_episodes"}
+    return any(changes[key] != config[key] for key in asked)
+
+
+def _changed(config: Config, changes: Config, trust: bool) -> Config:
+    budget = _budget_key(config)
+    for key in changes.keys() & {"total_steps", "total_episodes"} - {budget}:
+        raise UsageError(f"these runs have a budget of {budget}, so {key} cannot extend them")
+    before, keys = config[budget], flatten(config)
+    for key, value in changes.items():
+        if key in keys:
+            *sections, name = key.split(".")
+            node = config
+            for section in sections:
+                node = node[section]
+            node[name] = value
+    config = checked(config, trust)
+    if config[budget] < before:
+        raise UsageError(f"{budget}={config[budget]} is less than the runs' budget of {before}")
+    if config[budget] > before:
+        config["schedule_length"] = config["schedule_length"] or before
+        if config["agent"].get("anneal_lr") and config[budget] > config["schedule_length"]:
+            raise UsageError(
+                f"the learning rate is 0 after {budget}={config['schedule_length']}, so nothing more "
+                "would be learnt; add agent.anneal_lr=false, and perhaps a low agent.optimizer.lr"
+            )
+    return config

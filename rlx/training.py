@@ -1,0 +1,85 @@
+"""Trains the runs of one stack from their folders, whether they are new or partly done."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+
+from rlx.config.building import arithmetic, build
+from rlx.config.checking import checked
+from rlx.envs.collector import Collector
+from rlx.errors import describe
+from rlx.evaluation import Evaluator
+from rlx.processes import StopRequest
+from rlx.recording.checkpoints import Checkpoints, saved_steps
+from rlx.recording.folder import RunFolder
+from rlx.recording.recorder import Recorder, Report
+from rlx.runner import Runner
+from rlx.seeding import Seeds, global_generators
+from rlx.settings import EvalSettings
+
+
+def train_stack(folders: Sequence[RunFolder], report: Report, stop: StopRequest) -> None:
+    """The outcome, good or bad, is left in each run's result.json."""
+    stack = folders[0].result()["stack"]
+    with folders[0].locked(stack):
+        results = {folder: folder.result() for folder in folders}
+        pending = [folder for folder in folders if results[folder]["status"] != "finished"]
+        for step, group in _by_checkpoint(pending):
+            rows = {stack.index(results[folder]["seed"]): folder for folder in group}
+            try:
+                if not stop:
+                    _train(Seeds(tuple(stack)), rows, step, report, stop)
+            except Exception as error:
+                mark_unfinished(group, "failed", describe(error))
+                raise
+
+
+def mark_unfinished(folders: Sequence[RunFolder], status: str, error: str | None = None) -> None:
+    """Give a status to the runs that could not write their own."""
+    for folder in folders:
+        result = folder.result()
+        if result["status"] == "running":
+            with suppress(OSError):  # a full disk
+                folder.write_result({**result, "status": status, "error": error})
+
+
+def _train(
+    seeds: Seeds, folders: dict[int, RunFolder], step: int, report: Report, stop: StopRequest
+) -> None:
+    """The stack keeps its layout. A row without a folder is computed, but nothing comes of it."""
+    config = checked(next(iter(folders.values())).config())
+    with arithmetic(), global_generators(int(seeds.integers("global", 1)[0, 0])):
+        parts = build(config, seeds)
+        agent, clock = parts.agent, parts.clock
+        collector = Collector(parts.env, parts.spaces, seeds, clock)
+        evaluator = Evaluator(parts.env, parts.spaces, seeds, EvalSettings(**config["eval"]))
+        with closing(collector.envs), closing(evaluator.envs):
+            for row in set(range(len(seeds))) - set(folders):
+                collector.stop(row)
+            recorder = Recorder(folders, config, clock, report)
+            saved = {"clock": clock, "agent": agent, "collector": collector, "recorder": recorder}
+            checkpoints = Checkpoints(saved, len(seeds), config["checkpoint"]["every_seconds"])
+            if step:
+                checkpoints.load(folders, step)
+            recorder.open(agent.updates, collector.restarted)
+            runner = Runner(agent, clock, collector, evaluator, recorder, checkpoints)
+            try:
+                runner.run(stop)
+            except Exception as error:
+                with suppress(OSError):
+                    runner.fail(dict.fromkeys(recorder.running, error))
+                raise
+
+
+def _by_checkpoint(folders: list[RunFolder]) -> Iterator[tuple[int, list[RunFolder]]]:
+    """Groups of runs, each with the latest step that they all have a checkpoint of, or 0.
+
+    There is one group, unless a run failed or finished before the others.
+    """
+    saved = {folder: saved_steps(folder) or {0} for folder in folders}
+    while saved:
+        counts = Counter(step for steps in saved.values() for step in steps)
+        step = max(counts, key=lambda step: (counts[step], step))
+        group = [folder for folder, steps in saved.items() if step in steps]
+        yield step, group
+        saved = {folder: steps for folder, steps in saved.items() if step not in steps}
