@@ -29,7 +29,9 @@ def train(
     return [load(folder.path, trust=True) for folder in folders]
 
 
-def resume(directory: str | Path, overrides: Sequence[str] = (), trust: bool = False) -> list["Run"]:
+def resume(
+    directory: str | Path, overrides: Sequence[str] = (), trust: bool = False
+) -> list["Run"]:
     """Finish or extend the runs in a folder, as `rlx resume` does. Returns all of them."""
     from rlx import commands
 

@@ -42,7 +42,10 @@ def train(
 
 def resume(directory: Path, overrides: Sequence[str], trust: bool) -> list[RunFolder]:
     work, runs = plan_resume(directory, overrides, trust), find_runs([directory])
-    print(f"{len(runs) - len(work.folders)} of {_count(len(runs), 'run')} already finished", flush=True)
+    print(
+        f"{len(runs) - len(work.folders)} of {_count(len(runs), 'run')} already finished",
+        flush=True,
+    )
     if work.stacks:
         _conclude(work, directory, execute(work, directory), compare=len(runs) > 1)
     return runs

@@ -79,7 +79,9 @@ def instantiate(node: Any, deferred: bool = False) -> Any:
         for name, value in node.items()
         if name not in ("_target_", "_partial_")
     }
-    return partial(target, **arguments) if deferred or node.get("_partial_") else target(**arguments)
+    return (
+        partial(target, **arguments) if deferred or node.get("_partial_") else target(**arguments)
+    )
 
 
 @contextmanager

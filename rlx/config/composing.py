@@ -94,7 +94,9 @@ class Composer:
             return None
         families = self.loader.list_groups("presets")
         if family not in families:
-            raise UsageError(f"preset={family} is unknown; use none or one of {', '.join(families)}")
+            raise UsageError(
+                f"preset={family} is unknown; use none or one of {', '.join(families)}"
+            )
         available = self.options(f"presets/{family}")
         env_id = str(config.get("env", {}).get("id")).replace("/", "_")
         return next((f"{family}/{name}" for name in (env_id, "any") if name in available), None)

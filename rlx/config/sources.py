@@ -87,4 +87,6 @@ def _refuse_clashes(config_dir: Path) -> None:
         raise UsageError(f"--config-dir: there is no folder {config_dir}")
     for name in shipped_files():
         if (config_dir / name).exists():
-            raise UsageError(f"{config_dir / name} has the name of a file that rlx ships; rename it")
+            raise UsageError(
+                f"{config_dir / name} has the name of a file that rlx ships; rename it"
+            )

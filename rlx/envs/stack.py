@@ -29,7 +29,9 @@ class EnvStack:
         self.errors: dict[int, Exception] = {}
         self.ended: list[int] = []  # the slots whose episode the last step ended
         self.obs = np.zeros((*self.shape, *spaces.observations.shape), spaces.observations.dtype)
-        self.mask = np.ones((*self.shape, spaces.discrete_actions()), bool) if spaces.masked else None
+        self.mask = (
+            np.ones((*self.shape, spaces.discrete_actions()), bool) if spaces.masked else None
+        )
 
     def reset(self, seeds: dict[int, int]) -> None:
         """Start an episode in each given slot, from the given seed."""

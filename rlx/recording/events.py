@@ -2,13 +2,22 @@
 
 import io
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.plugins.custom_scalar import metadata as custom_scalars
+from tensorboard.plugins.custom_scalar.layout_pb2 import Layout
 from tensorboard.plugins.hparams.summary_v2 import hparams_pb
 from tensorboard.summary.writer.record_writer import RecordWriter
+
+PREFIX = "events.out.tfevents."
+
+
+def file_number() -> int:
+    """Ends an event file's name. TensorBoard reads a run's files in the order of their names."""
+    return time.time_ns() // 1000
 
 
 def header() -> bytes:
@@ -24,6 +33,19 @@ def hparams(values: Mapping[str, Any], trial: str) -> bytes:
 def scalars(step: int, values: Mapping[str, float]) -> bytes:
     summary = Summary(value=[{"tag": tag, "simple_value": v} for tag, v in values.items()])
     return _record(step=step, summary=summary)
+
+
+def bands(tags: Sequence[str]) -> bytes:
+    """Has the Custom Scalars tab shade each tag's curve from TAG_low to TAG_high."""
+    series = {tag: {"value": tag, "lower": f"{tag}_low", "upper": f"{tag}_high"} for tag in tags}
+    charts = [{"title": tag, "margin": {"series": [one]}} for tag, one in series.items()]
+    layout = Layout(category=[{"title": "IQM over seeds, with 95% interval", "chart": charts}])
+    value = {
+        "tag": custom_scalars.CONFIG_SUMMARY_TAG,
+        "metadata": custom_scalars.create_summary_metadata(),
+        "tensor": {"dtype": "DT_STRING", "string_val": [layout.SerializeToString()]},
+    }
+    return _record(summary=Summary(value=[value]))
 
 
 def _record(**fields: Any) -> bytes:

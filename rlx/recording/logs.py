@@ -12,7 +12,6 @@ from rlx.recording.folder import RunFolder
 from rlx.settings import Config, essence
 
 METRICS, EPISODES, LOG = "metrics.csv", "episodes.csv", "log.txt"
-EVENTS = "events.out.tfevents."
 HEADERS = {METRICS: b"step,metric,value\n", EPISODES: b"step,return,length\n"}
 
 Mark = Sequence[int]  # sizes of the metrics, episodes and events files, and the number of the last
@@ -27,23 +26,24 @@ class RunLog:
         self.folder = folder
         self.pending: dict[str, bytearray] = defaultdict(bytearray)
         self._rewind(mark)
-        # A running TensorBoard keeps its place in a file, so each launch begins a new one.
-        self.number = max(time.time_ns() // 1000, mark[3] + 1) if config["log"]["tensorboard"] else 0
-        if self.number:
-            self.pending[f"{EVENTS}{self.number}"] += events.header()
         if not any(mark):
             for name, header in HEADERS.items():
                 self.pending[name] += header
-        if self.number and not any(mark):
-            values = {"seed": config["seed"], **essence(config)}
-            trial = "/".join(folder.path.resolve().parts[-3:])
-            self.pending[f"{EVENTS}{self.number}"] += events.hparams(values, trial)
+        # A running TensorBoard keeps its place in a file, so each launch begins a new one.
+        self.number = max(events.file_number(), mark[3] + 1)
+        self.events = f"{events.PREFIX}{self.number}" if config["log"]["tensorboard"] else None
+        if self.events:
+            self.pending[self.events] += events.header()
+            if not any(mark):
+                values = {"seed": config["seed"], **essence(config)}
+                trial = "/".join(folder.path.resolve().parts[-3:])
+                self.pending[self.events] += events.hparams(values, trial)
 
     def scalars(self, step: int, values: Mapping[str, float]) -> None:
         lines = "".join(f"{step},{name},{value!r}\n" for name, value in values.items())
         self.pending[METRICS] += lines.encode()
-        if self.number:
-            self.pending[f"{EVENTS}{self.number}"] += events.scalars(step, values)
+        if self.events:
+            self.pending[self.events] += events.scalars(step, values)
 
     def episode(self, step: int, total_reward: float, length: int) -> None:
         self.pending[EPISODES] += f"{step},{total_reward!r},{length}\n".encode()
@@ -61,7 +61,7 @@ class RunLog:
         """Put everything on disk, and return the place to go on from."""
         self.flush()
         sizes = [self._sync(METRICS), self._sync(EPISODES)]
-        return (*sizes, self._sync(f"{EVENTS}{self.number}") if self.number else 0, self.number)
+        return (*sizes, self._sync(self.events) if self.events else 0, self.number)
 
     def _sync(self, name: str) -> int:
         with (self.folder.path / name).open("ab") as stream:
@@ -75,8 +75,8 @@ class RunLog:
                 raise UsageError(f"{file} is damaged: it is shorter than at the last checkpoint")
             if file.exists():
                 os.truncate(file, size)
-        for file in self.folder.path.glob(f"{EVENTS}*"):
-            suffix = file.name.removeprefix(EVENTS)
+        for file in self.folder.path.glob(f"{events.PREFIX}*"):
+            suffix = file.name.removeprefix(events.PREFIX)
             if suffix.isdigit() and int(suffix) > mark[3]:
                 file.unlink()
             elif suffix == str(mark[3]):

@@ -49,7 +49,9 @@ def footprint(root: Any) -> int:
 class _Encoder:
     def __init__(self) -> None:
         self.arrays: dict[str, np.ndarray] = {}
-        self.seen: dict[int, tuple[Any, Node]] = {}  # holds each value, so that its id stays its own
+        self.seen: dict[
+            int, tuple[Any, Node]
+        ] = {}  # holds each value, so that its id stays its own
 
     def encode(self, value: Any) -> Node:
         if type(value) in PLAIN:
@@ -72,12 +74,18 @@ class _Encoder:
             return {"kind": kind, "items": [self.encode(item) for item in value], **extra}
         if _is_stateful(value):
             self.seen[id(value)] = (value, KEEP)
-            return {"kind": "object", "type": type(value).__name__, "state": self.encode(_get(value))}
+            return {
+                "kind": "object",
+                "type": type(value).__name__,
+                "state": self.encode(_get(value)),
+            }
         return KEEP
 
     def _store(self, value: Any) -> str:
         key = str(len(self.arrays))
-        self.arrays[key] = value.numpy(force=True) if isinstance(value, Tensor) else np.asarray(value)
+        self.arrays[key] = (
+            value.numpy(force=True) if isinstance(value, Tensor) else np.asarray(value)
+        )
         return key
 
 
@@ -114,14 +122,18 @@ class _Decoder:
                 return known
             case "object":
                 if not _is_stateful(current):
-                    raise ValueError(f"a {node['type']} that was made in training cannot be rebuilt")
+                    raise ValueError(
+                        f"a {node['type']} that was made in training cannot be rebuilt"
+                    )
                 _set(current, self.decode(node["state"], _get(current)))
                 return current
         others = iter(current if isinstance(current, list | tuple | deque) else ())
         items = [self.decode(item, next(others, None)) for item in node["items"]]
         if node["fields"]:
             return namedtuple("Record", node["fields"])(*items)
-        return deque(items, node["max"]) if node["kind"] == "deque" else SEQUENCES[node["kind"]](items)
+        return (
+            deque(items, node["max"]) if node["kind"] == "deque" else SEQUENCES[node["kind"]](items)
+        )
 
 
 def _is_stateful(value: Any) -> bool:
@@ -130,7 +142,9 @@ def _is_stateful(value: Any) -> bool:
     if inspect.isroutine(value) or inspect.isclass(value) or inspect.ismodule(value):
         return False
     frozen = dataclasses.is_dataclass(value) and value.__dataclass_params__.frozen  # type: ignore[attr-defined]
-    return hasattr(value, "__dict__") and not frozen and not isinstance(value, partial | Env | Space)
+    return (
+        hasattr(value, "__dict__") and not frozen and not isinstance(value, partial | Env | Space)
+    )
 
 
 def _get(value: Any) -> Any:

@@ -127,7 +127,9 @@ class StackedNetwork:
 
     def _seed_by_seed(self, x: Tensor, training: bool) -> Tensor:
         cuda = x.device.type == "cuda"
-        generator = torch.cuda.default_generators[x.get_device()] if cuda else torch.default_generator
+        generator = (
+            torch.cuda.default_generators[x.get_device()] if cuda else torch.default_generator
+        )
         before = generator.get_state()
         outputs = []
         for module, inputs, seed in zip(self.modules, x, self.noise_seeds.tolist(), strict=True):

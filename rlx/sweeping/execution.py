@@ -19,7 +19,9 @@ def execute(plan: Plan, out: Path) -> list[str]:
     if stop.signal is not None:
         mark_unfinished(plan.folders, "interrupted")
         problems = "".join(f"{error}\n" for error in errors)
-        raise Interrupted(f"{problems}interrupted; go on with: {resume_command(plan, out)}", stop.signal)
+        raise Interrupted(
+            f"{problems}interrupted; go on with: {resume_command(plan, out)}", stop.signal
+        )
     return errors
 
 

@@ -54,6 +54,7 @@ def plan(sweep: Sweep, composer: Composer, command: str, fill_cores: bool) -> Pl
                         "seconds": 0.0,
                         "restarted_episodes": [],
                         "reward_threshold": trial.reward_threshold,
+                        "arm_index": index,
                         "stack": seeds,
                         **origin,
                     }

@@ -66,7 +66,9 @@ class Progress:
     def _timing(self) -> str:
         elapsed = time.monotonic() - self.began
         done = self._done(range(len(self.sizes)))
-        gained = done - sum(self.sizes[i] * s for i, s in self.first_shares.items()) / sum(self.sizes)
+        gained = done - sum(self.sizes[i] * s for i, s in self.first_shares.items()) / sum(
+            self.sizes
+        )
         eta = timedelta(seconds=round(elapsed * (1 - done) / gained)) if gained > 1e-9 else "?"
         return f"elapsed {timedelta(seconds=round(elapsed))}, ETA {eta}"
 

@@ -1,0 +1,40 @@
+"""`rlx status`: how far each arm has come."""
+
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from rlx.analysis.terminal import print_table
+from rlx.recording.folder import Result, RunFolder, find_runs
+
+STATES = ("finished", "running", "interrupted", "not started", "failed")
+
+
+def print_status(directory: Path) -> None:
+    arms: dict[Path, dict[RunFolder, Result]] = defaultdict(dict)
+    for folder in find_runs([directory]):
+        arms[folder.path.parent][folder] = folder.result()
+    rows = []
+    for arm, results in arms.items():
+        counts = Counter(state(folder, result) for folder, result in results.items())
+        steps = [result["env_steps"] for result in results.values()]
+        rows.append(
+            {
+                "arm": str(arm.relative_to(directory)) if directory in arm.parents else arm.name,
+                **{name: str(counts[name]) for name in STATES},
+                "steps saved": " to ".join(f"{s:,}" for s in sorted({min(steps), max(steps)})),
+            }
+        )
+    print_table(f"Runs in {directory}", rows)
+    for results in arms.values():
+        for folder, result in results.items():
+            if result["status"] == "failed":
+                print(f"{folder}: {result['error']}")
+
+
+def state(folder: RunFolder, result: Result) -> str:
+    """A run that was killed could not say so: it is "running" only while its lock is held."""
+    if result["status"] in ("finished", "failed"):
+        return result["status"]
+    if result["status"] == "running" and folder.is_locked(result["stack"]):
+        return "running"
+    return "interrupted" if (folder.path / "log.txt").exists() else "not started"
