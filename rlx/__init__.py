@@ -15,7 +15,10 @@ __all__ = ["RunsFailed", "UsageError", "compare", "load", "resume", "train"]
 
 
 def train(
-    overrides: Sequence[str] = (), config_dir: str | Path | None = None, config_name: str = "config"
+    overrides: Sequence[str] = (),
+    config_dir: str | Path | None = None,
+    config_name: str = "config",
+    trust: bool = False,
 ) -> list["Run"]:
     """Train as `rlx train` does with these overrides. A sweep among them needs no `-m`."""
     from rlx import commands
@@ -25,7 +28,7 @@ def train(
     lines = [line for line in overrides if line not in ("-m", "--multirun")]
     multirun = True if len(lines) < len(overrides) else None
     directory = None if config_dir is None else Path(config_dir)
-    folders = commands.train(lines, multirun, directory, config_name)
+    folders = commands.train(lines, multirun, directory, config_name, trust)
     return [load(folder.path, trust=True) for folder in folders]
 
 

@@ -61,9 +61,9 @@ def _parser() -> argparse.ArgumentParser:
     resume.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="such as total_steps=1e6")
     resume.set_defaults(command=_resume)
 
-    for opens_runs in (resume,):
+    for opens_runs in (train, resume):
         opens_runs.add_argument(
-            "--trust", action="store_true", help="run code outside rlx that the run's config names"
+            "--trust", action="store_true", help="run code outside rlx that a saved config names"
         )
     return parser
 
@@ -83,7 +83,9 @@ def _train(options: argparse.Namespace) -> None:
         return
     from rlx.commands import train
 
-    train(options.overrides, options.multirun, options.config_dir, options.config_name)
+    train(
+        options.overrides, options.multirun, options.config_dir, options.config_name, options.trust
+    )
 
 
 def _compare(options: argparse.Namespace) -> None:

@@ -1,8 +1,11 @@
 """Time in a run: the budget, intervals and schedules."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+
+Schedule = Callable[[], float | np.ndarray]  # a number, or [S, 1]
 
 
 @dataclass(eq=False)
@@ -20,17 +23,20 @@ class Clock:
     schedule_length: int | None = None  # in the budget's unit; None for all of the budget
 
     def __post_init__(self) -> None:
-        self.steps = 0
+        self.previous = self.steps = 0
         self.episodes = np.zeros(self.runs, np.int64)
+        # Where workers count together: adds this one's steps, and returns the total.
+        self.advance: Callable[[int], int] | None = None
 
     def tick(self) -> None:
-        self.steps += self.num_envs
+        self.previous = self.steps
+        self.steps = self.advance(self.num_envs) if self.advance else self.steps + self.num_envs
 
-    def due(self, every: int | None) -> int:
-        """How many multiples of `every` the last tick passed."""
-        if every is None:
+    def due(self, every: int | None, after: int = 0) -> int:
+        """How many multiples of `every`, above `after`, the last tick passed."""
+        if every is None or self.steps <= after:
             return 0
-        return self.steps // every - (self.steps - self.num_envs) // every
+        return self.steps // every - max(self.previous, after) // every
 
     @property
     def used(self) -> int | np.ndarray:
@@ -43,9 +49,12 @@ class Clock:
             return np.flatnonzero(self.episodes >= self.budget).tolist()
         return list(range(self.runs)) if self.steps >= self.budget else []
 
-    def linear(self, start: float, end: float, fraction: float = 1.0) -> float | np.ndarray:
-        """A value that moves from `start` to `end` over `fraction` of the schedule, then stays."""
-        if fraction == 0:
-            return end
-        left = 1 - self.used / (fraction * (self.schedule_length or self.budget))
-        return end + (start - end) * left * (left > 0)
+    def schedule(self, start: float, end: float, fraction: float = 1.0) -> Schedule:
+        """A value that moves from `start` to `end` over `fraction` of the budget, then stays."""
+        length = fraction * (self.schedule_length or self.budget)
+
+        def value() -> float | np.ndarray:
+            left = 1 - self.used / length if length else 0
+            return end + (start - end) * left * (left > 0)
+
+        return value

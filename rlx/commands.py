@@ -14,9 +14,16 @@ from rlx.sweeping.execution import execute, raise_failures
 from rlx.sweeping.planning import Plan, plan
 from rlx.sweeping.resuming import plan_resume
 
+FIRST = ".first"  # for runs that a study needs before its own; hidden, so that compare skips them
+SHARED_WITH_FIRST = ("total_steps=", "eval.", "log.", "sweep.")
+
 
 def train(
-    lines: Sequence[str], multirun: bool | None, config_dir: Path | None, config_name: str
+    lines: Sequence[str],
+    multirun: bool | None,
+    config_dir: Path | None,
+    config_name: str,
+    trust: bool,
 ) -> list[RunFolder]:
     """With None for `multirun`, the overrides decide."""
     allow_imports_from(Path.cwd())
@@ -32,11 +39,24 @@ def train(
     command = shlex.join(["rlx", "train", *flags, *lines])
 
     sweep = expand(composer, lines, multirun)
-    work = plan(sweep, composer, command, fill_cores=multirun)
-    _announce(sweep, work)
-    _conclude(work, sweep.out, execute(work, sweep.out), compare=multirun)
+    study, folders = sweep.head.get("study") or {}, []
+    if study.get("first"):
+        shared = [line for line in lines if line.startswith(SHARED_WITH_FIRST)]
+        first = [*study["first"], *shared, f"out={sweep.out / FIRST}"]
+        _train(expand(composer, first, True), composer, command, True, trust)
+    if study.get("train", True):
+        folders = _train(sweep, composer, command, multirun, trust)
     if sweep.study and (analysis := STUDIES / sweep.study / "analysis.py").exists():
         runpy.run_path(str(analysis))["main"](sweep.out)
+    return folders
+
+
+def _train(
+    sweep: Sweep, composer: Composer, command: str, multirun: bool, trust: bool
+) -> list[RunFolder]:
+    work = plan(sweep, composer, command, multirun, trust)
+    _announce(sweep, work)
+    _conclude(work, sweep.out, execute(work, sweep.out), compare=multirun)
     return work.folders
 
 

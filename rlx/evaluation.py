@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rlx.agents.interface import Agent
+from rlx.envs.optimal import Optimum, solve
 from rlx.envs.source import GymEnv
 from rlx.envs.stack import EnvStack
 from rlx.seeding import Seeds, global_generators
@@ -23,6 +24,7 @@ class Score:
     returns: list[float] = field(default_factory=list)
     capped: int = 0  # episodes that `max_steps` cut off
     predictions: list[tuple[float, float, float]] = field(default_factory=list)
+    q_error: float | None = None  # the mean distance from Q*, where that is known
     error: Exception | None = None
 
     def metrics(self) -> dict[str, float]:
@@ -31,6 +33,8 @@ class Score:
             "return_std": float(np.std(self.returns)),
             "capped_episodes": self.capped,
         }
+        if self.q_error is not None:
+            metrics["q_error"] = self.q_error
         if self.predictions:
             predicted, obtained, unseen = np.mean(self.predictions, axis=0).tolist()
             metrics["value"] = predicted
@@ -78,11 +82,16 @@ class ValueCheck:
 class Evaluator:
     """Plays the greedy policy. Every evaluation of a run starts from the same episode seeds."""
 
-    def __init__(self, env: GymEnv, spaces: Spaces, seeds: Seeds, settings: EvalSettings) -> None:
+    def __init__(
+        self, env: GymEnv, spaces: Spaces, seeds: Seeds, gamma: float, settings: EvalSettings
+    ) -> None:
         self.settings = settings
+        self.gamma = gamma
         width = min(env.num_envs if env.subprocess else WAVE, settings.episodes)
         self.envs = EnvStack(env, spaces, len(seeds), width)
         self.episode_seeds = seeds.integers("evaluation", settings.episodes)
+        # A wrapper could change the task, and the table would not show it.
+        self.optimum = None if env.wrappers or env.subprocess else solve(self.envs.envs[0], gamma)
 
     def __call__(self, agent: Agent, rows: list[int]) -> dict[int, Score]:
         scores = {row: Score() for row in rows}
@@ -95,7 +104,15 @@ class Evaluator:
                     for column, seed in enumerate(self.episode_seeds[row, start:][:width].tolist())
                 }
                 self._play(agent, seeds, scores)
+        if self.optimum is not None:
+            self._compare_with_optimum(agent, self.optimum, scores)
         return scores
+
+    def _compare_with_optimum(self, agent: Agent, best: Optimum, scores: dict[int, Score]) -> None:
+        states = np.tile(best.states[:, None], (self.envs.shape[0], 1, 1))
+        if (q := agent.q_values(states, None)) is not None:
+            for row, score in scores.items():
+                score.q_error = float(np.abs(q[row] - best.q)[best.allowed].mean())
 
     def _play(self, agent: Agent, seeds: dict[int, int], scores: dict[int, Score]) -> None:
         """Play one episode in each slot.
@@ -107,7 +124,7 @@ class Evaluator:
         envs.errors.clear()
         envs.reset(seeds)
         has_values = agent.value(envs.obs, envs.mask) is not None
-        check = ValueCheck(envs.shape, agent.gamma)
+        check = ValueCheck(envs.shape, self.gamma)
         returns = np.zeros(envs.shape)
         scoring, rolling, timed_out, capped = np.zeros((4, *envs.shape), bool)
         scoring.flat[list(envs.live)] = True

@@ -1,43 +1,132 @@
-"""Exploration: how an agent departs from what it thinks best."""
+"""Exploration: how an agent departs from what it thinks best.
 
-from typing import Protocol
+For discrete actions it is a callable from action values [S, N, A], which are -inf where an
+action is not allowed, to actions [S, N]. For continuous ones it maps the policy's actions
+[S, N, size] to those to take. It may also have:
+
+    continuous            which of the two it is for, so that a mismatch is refused
+    gauges()              current values, to be logged
+    end_episodes(ended)   told after each step where [S, N] an episode ended
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 
 from rlx.clock import Clock
-from rlx.quantities import Fraction
+from rlx.errors import UsageError
+from rlx.quantities import Fraction, NonNegative, Positive, Rate
+from rlx.sampling import any_best, any_of, from_softmax
 from rlx.seeding import Draws, Seeds
+from rlx.spaces import DiscreteActions, Spaces
+
+Exploration = Callable[[np.ndarray], np.ndarray]
+Gauges = dict[str, float | np.ndarray]
 
 LOWEST = np.finfo(np.float32).min  # below every real value, above a masked action's -inf
 
 
-class Exploration(Protocol):
-    def __call__(self, q: np.ndarray) -> np.ndarray:
-        """Actions [S, N] from action values [S, N, A], which are -inf where not allowed."""
+class Greedy:
+    """No exploration, except that ties are broken at random."""
 
-    def gauges(self) -> dict[str, float | np.ndarray]:
-        """Current settings, to be logged."""
+    def __init__(self, seeds: Seeds, spaces: Spaces) -> None:
+        self.draws = Draws(seeds, "exploration")
+        self.discrete = isinstance(spaces.actions, DiscreteActions)
+
+    def __call__(self, output: np.ndarray) -> np.ndarray:
+        return any_best(output, self.draws) if self.discrete else output
 
 
 class EpsilonGreedy:
     """With probability ε any allowed action, otherwise a best one. Ties are broken at random."""
 
+    continuous = False
+
     def __init__(
         self, seeds: Seeds, clock: Clock, start: Fraction, end: Fraction, fraction: Fraction
     ) -> None:
         self.draws = Draws(seeds, "exploration")
-        self.clock = clock
-        self.schedule = (start, end, fraction)
+        self.epsilon = clock.schedule(start, end, fraction)
 
     def __call__(self, q: np.ndarray) -> np.ndarray:
-        explore = self.draws(q.shape[1]) < self.clock.linear(*self.schedule)
+        explore = self.draws(q.shape[1]) < self.epsilon()
         bar = np.where(explore, LOWEST, q.max(-1))
         return any_of(q >= bar[..., None], self.draws)
 
-    def gauges(self) -> dict[str, float | np.ndarray]:
-        return {"epsilon": self.clock.linear(*self.schedule)}
+    def gauges(self) -> Gauges:
+        return {"epsilon": self.epsilon()}
 
 
-def any_of(candidates: np.ndarray, draws: Draws) -> np.ndarray:
-    """The index of one of the true entries in each row of [S, N, A], all equally likely."""
-    return (draws(*candidates.shape[1:]) + candidates).argmax(-1)
+class Boltzmann:
+    """Each action with probability softmax(Q / temperature)."""
+
+    continuous = False
+
+    def __init__(
+        self, seeds: Seeds, clock: Clock, start: Positive, end: Positive, fraction: Fraction
+    ) -> None:
+        self.draws = Draws(seeds, "exploration")
+        self.temperature = clock.schedule(start, end, fraction)
+
+    def __call__(self, q: np.ndarray) -> np.ndarray:
+        return from_softmax(q / np.expand_dims(self.temperature(), -1), self.draws)
+
+    def gauges(self) -> Gauges:
+        return {"temperature": self.temperature()}
+
+
+class Gaussian:
+    """Adds independent noise. σ is in units of half the action range."""
+
+    continuous = True
+
+    def __init__(
+        self, seeds: Seeds, clock: Clock, start: NonNegative, end: NonNegative, fraction: Fraction
+    ) -> None:
+        self.draws = Draws(seeds, "exploration", "standard_normal")
+        self.sigma = clock.schedule(start, end, fraction)
+
+    def __call__(self, action: np.ndarray) -> np.ndarray:
+        return action + np.expand_dims(self.sigma(), -1) * self.draws(*action.shape[1:])
+
+    def gauges(self) -> Gauges:
+        return {"sigma": self.sigma()}
+
+
+class OrnsteinUhlenbeck:
+    """Adds noise with a memory, x ← (1 - θ) x + σ N(0, 1), from 0 in each episode."""
+
+    continuous = True
+
+    def __init__(
+        self,
+        seeds: Seeds,
+        clock: Clock,
+        start: NonNegative,
+        end: NonNegative,
+        fraction: Fraction,
+        theta: Rate,
+    ) -> None:
+        self.add_noise = Gaussian(seeds, clock, start, end, fraction)
+        self.theta = theta
+        self.noise = np.zeros((len(seeds), clock.num_envs, 1))
+
+    def __call__(self, action: np.ndarray) -> np.ndarray:
+        self.noise = self.add_noise(np.broadcast_to((1 - self.theta) * self.noise, action.shape))
+        return action + self.noise
+
+    def end_episodes(self, ended: np.ndarray) -> None:
+        self.noise[ended] = 0
+
+    def gauges(self) -> Gauges:
+        return self.add_noise.gauges()
+
+
+def require(exploration: Exploration, continuous: bool) -> None:
+    if getattr(exploration, "continuous", continuous) != continuous:
+        kind = "continuous" if continuous else "discrete"
+        able = "gaussian, ornstein_uhlenbeck" if continuous else "epsilon_greedy, boltzmann"
+        raise UsageError(
+            f"exploration: {type(exploration).__name__} does not suit an agent for {kind} actions; "
+            f"use one of {able}, greedy"
+        )

@@ -20,6 +20,15 @@ def masked(values: Tensor, mask: Tensor | None) -> Tensor:
     return values if mask is None else values.masked_fill(~mask, -torch.inf)
 
 
+def dueling_q(outputs: Tensor) -> Tensor:
+    """Q = V + A - mean A (Wang et al. 2016), from [S, B, 1 + A] outputs of which the first is V.
+
+    The two streams share every hidden layer, so that any network can serve.
+    """
+    value, advantage = outputs[..., :1], outputs[..., 1:]
+    return value + advantage - advantage.mean(-1, keepdim=True)
+
+
 def td_target(reward: Tensor, discount: Tensor, next_value: Tensor) -> Tensor:
     """r + γ V(s')."""
     _same_shape(reward.shape, discount.shape, next_value.shape)
@@ -40,6 +49,12 @@ def td_loss(value: Tensor, target: Tensor, weight: Tensor, penalty: Penalty = "m
     _same_shape(value.shape, target.shape, weight.shape)
     errors = (F.huber_loss if penalty == "huber" else F.mse_loss)(value, target, reduction="none")
     return (weight * errors).mean(-1)
+
+
+def policy_gradient_loss(log_prob: Tensor, advantage: Tensor) -> Tensor:
+    """Its gradient is minus the mean of advantage × ∇ log π (Williams 1992). Both are [S, B]."""
+    _same_shape(log_prob.shape, advantage.shape)
+    return -(log_prob * advantage).mean(-1)
 
 
 def _same_shape(first: torch.Size, *others: torch.Size) -> None:

@@ -67,6 +67,12 @@ def deferred_signals() -> Iterator[StopRequest]:
             signal.signal(number, handler)
 
 
+def ignore_signals() -> None:
+    """For a child that must outlive a signal to the whole group, until its parent has saved."""
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+
+
 def _child(parent: int, function: Callable[..., None], *arguments: Any) -> None:
     for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN if number == signal.SIGINT else signal.SIG_DFL)

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from rlx.clock import Clock
-from rlx.quantities import Count
+from rlx.quantities import Count, Fraction, Rate
 from rlx.seeding import Draws, Seeds
 from rlx.spaces import Spaces
 from rlx.transitions import Batch, Transition
@@ -44,8 +44,7 @@ class Ring:
         return min(self.added, self.capacity)
 
     def add(self, transition: Transition, gamma: float) -> None:
-        # Only termination ends the sum of rewards. A time limit does not.
-        discount = np.where(transition.terminated, 0.0, gamma)
+        discount = transition.discount(gamma)
         start, count = self.added % self.capacity, discount.shape[1]
         slots: slice | np.ndarray = slice(start, start + count)
         if start + count > self.capacity:
@@ -87,18 +86,55 @@ def as_batch(fields: dict[str, np.ndarray], spaces: Spaces) -> Batch:
 
 
 class Uniform:
-    """Samples evenly, with replacement, from the newest `capacity` transitions (Lin 1992)."""
+    """Samples evenly, with replacement, from the newest `capacity` transitions (Lin 1992).
 
-    def __init__(self, spaces: Spaces, seeds: Seeds, clock: Clock, capacity: Count) -> None:
+    With `preload`, a share of each batch comes from `preloaded` instead, which
+    `rlx.preloading` fills with another agent's experience and nothing ever overwrites.
+    """
+
+    def __init__(
+        self,
+        spaces: Spaces,
+        seeds: Seeds,
+        clock: Clock,
+        capacity: Count,
+        preload: str | None = None,
+        preload_steps: Count = 1,
+        preload_epsilon: Fraction = 0.0,
+        preload_share: Rate = 1.0,
+    ) -> None:
         if not clock.counts_episodes:
             capacity = min(capacity, clock.budget + clock.num_envs)  # more would stay empty
         self.spaces = spaces
         self.ring = Ring(spaces, len(seeds), capacity)
+        self.preloaded = None if preload is None else Ring(spaces, len(seeds), preload_steps)
+        self.preload_share = preload_share
         self.draws = Draws(seeds, "replay")
 
     def add(self, transition: Transition, gamma: float) -> None:
         self.ring.add(transition, gamma)
 
     def sample(self, batch_size: int) -> Batch:
-        slots = (self.draws(batch_size) * len(self.ring)).astype(np.int64)
-        return as_batch(self.ring.take(slots), self.spaces)
+        if self.preloaded is None:
+            return as_batch(self._draw(self.ring, batch_size), self.spaces)
+        count = round(self.preload_share * batch_size)
+        theirs, own = self._draw(self.preloaded, count), self._draw(self.ring, batch_size - count)
+        return as_batch({k: np.concatenate([theirs[k], own[k]], 1) for k in own}, self.spaces)
+
+    def _draw(self, ring: Ring, count: int) -> dict[str, np.ndarray]:
+        return ring.take((self.draws(count) * len(ring)).astype(np.int64))
+
+
+class Newest:
+    """No replay: every batch is the newest `window` transitions, once each."""
+
+    def __init__(self, spaces: Spaces, seeds: Seeds, window: Count) -> None:
+        self.spaces = spaces
+        self.ring = Ring(spaces, len(seeds), window)
+        self.slots = np.tile(np.arange(window), (len(seeds), 1))
+
+    def add(self, transition: Transition, gamma: float) -> None:
+        self.ring.add(transition, gamma)
+
+    def sample(self, batch_size: int) -> Batch:
+        return as_batch(self.ring.take(self.slots[:, : len(self.ring)]), self.spaces)

@@ -69,5 +69,7 @@ def restore_policy(folder: RunFolder, config: dict[str, Any], seeds: Seeds) -> C
             for part in filter(None, (parts.agent.policy, parts.spaces.normalizer)):
                 part.load(row, {name: weights[name] for name in part.export(row)})
     except (SafetensorError, KeyError, RuntimeError, ValueError) as error:
-        raise UsageError(f"{folder.policy_file} is damaged: {describe(error)}") from error
+        raise UsageError(
+            f"{folder.policy_file} does not fit its network: {describe(error)}"
+        ) from error
     return parts

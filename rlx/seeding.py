@@ -56,7 +56,7 @@ class Draws:
             fresh = np.stack([getattr(rng, self.method)(size) for rng in self.generators])
             self.block = np.concatenate([self.block, fresh], axis=1)
         drawn, self.block = self.block[:, :count], self.block[:, count:]
-        return drawn.reshape(-1, *shape)
+        return drawn.reshape(len(drawn), *shape)
 
 
 def seed_global_generators(seed: int) -> None:

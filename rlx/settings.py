@@ -5,7 +5,8 @@ from typing import Any
 
 from rlx.quantities import Count, Natural, Positive
 
-GROUPS = ("env", "agent", "network", "replay", "exploration", "target_update")
+PARTS = ("network", "replay", "exploration", "target_update")  # groups that only some agents have
+GROUPS = ("env", "agent", *PARTS)
 BOOKKEEPING = ("seed", "out", "preset", "log", "checkpoint", "sweep")  # these change no result
 
 Config = dict[str, Any]

@@ -1,7 +1,6 @@
 """Translation between an env's spaces and the arrays and tensors that agents work on."""
 
 import itertools
-from collections.abc import Callable
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -21,16 +20,20 @@ class NumericObservations:
     """Observations kept as arrays. A Box keeps its shape; any other space is flattened."""
 
     def __init__(self, space: gym.Space) -> None:
-        self.encode: Callable[[Any], Any]
-        if isinstance(space, gym.Box) and space.shape:
-            box, self.encode = space, np.asarray
-        elif space.is_np_flattenable:
-            box, self.encode = gym.flatten_space(space), lambda obs: gym.flatten(space, obs)  # type: ignore[assignment]
-        else:
+        self.space = space
+        self.is_box = isinstance(space, gym.Box) and space.shape != ()
+        if not space.is_np_flattenable:
             raise UsageError(f"observations of varying size are not supported: {space}")
+        box: Any = space if self.is_box else gym.flatten_space(space)
         self.shape = self.input_shape = box.shape
         self.pixels = box.dtype == np.uint8 and bool((box.high == 255).all())
         self.dtype = np.dtype(np.uint8 if box.dtype in (np.uint8, np.bool_) else np.float32)
+
+    def encode(self, obs: Any) -> Any:
+        return obs if self.is_box else gym.flatten(self.space, obs)
+
+    def decode(self, obs: np.ndarray) -> Any:
+        return obs.astype(self.space.dtype) if self.is_box else gym.unflatten(self.space, obs)
 
     def features(self, obs: Tensor) -> Tensor:
         return obs / 255 if self.pixels else obs.float()
@@ -41,15 +44,22 @@ class CountableObservations:
 
     dtype = np.dtype(np.int32)
 
-    def __init__(self, parts: list[gym.Discrete]) -> None:
-        self.sizes = tuple(int(part.n) for part in parts)
-        self.starts = np.array([part.start for part in parts])
+    def __init__(self, space: gym.Space, sizes: list[int], starts: list[int]) -> None:
+        self.space = space
+        self.sizes = tuple(map(int, sizes))
+        self.starts = np.array(starts)
         self.offsets = torch.tensor(np.cumsum((0, *self.sizes[:-1])))
-        self.shape = (len(parts),)
+        self.shape = (len(sizes),)
         self.input_shape = (sum(self.sizes),)
 
     def encode(self, obs: Any) -> np.ndarray:
         return obs - self.starts
+
+    def decode(self, obs: np.ndarray) -> Any:
+        parts = obs + self.starts
+        if isinstance(self.space, gym.Discrete):
+            return parts.item()
+        return tuple(parts.tolist()) if isinstance(self.space, gym.Tuple) else parts
 
     def features(self, obs: Tensor) -> Tensor:
         blank = torch.zeros(*obs.shape[:-1], *self.input_shape, device=obs.device)
@@ -68,12 +78,16 @@ class DiscreteActions:
         else:
             sizes = space.nvec if isinstance(space, gym.MultiDiscrete) else np.array(space.n)
             starts = np.asarray(space.start)
-        self.n = prod(sizes.ravel().tolist())
+        self.sizes, self.starts = sizes.ravel().tolist(), starts
+        self.n = prod(self.sizes)
         if self.n > MAX_ACTIONS:
             raise UsageError(f"{space} has {self.n:,} actions; the limit is {MAX_ACTIONS:,}")
         indices = np.array(list(itertools.product(*map(range, sizes.flat))))
         table = (indices.reshape(self.n, *sizes.shape) + starts).astype(space.dtype)
         self.table = list(table) if sizes.shape else table.tolist()
+
+    def encode(self, action: Any) -> int:
+        return int(np.ravel_multi_index(tuple(np.ravel(action - self.starts)), self.sizes))
 
     def decode(self, actions: np.ndarray) -> list[Any]:
         """[S, N] indices as a flat list of the env's actions."""
@@ -92,6 +106,10 @@ class ContinuousActions:
         self.size = prod(space.shape)
         self.shape = (self.size,)
 
+    def encode(self, action: Any) -> np.ndarray:
+        low, high = self.space.low, self.space.high
+        return np.ravel(2 * (np.reshape(action, low.shape) - low) / (high - low) - 1)
+
     def decode(self, actions: np.ndarray) -> list[Any]:
         """[S, N, size] numbers as a flat list of the env's actions."""
         low, high = self.space.low, self.space.high
@@ -105,6 +123,7 @@ class Spaces:
 
     observations: NumericObservations | CountableObservations
     actions: DiscreteActions | ContinuousActions
+    example: np.ndarray  # an encoded observation
     masked: bool = False  # whether the env gives info["action_mask"]
     device: torch.device = torch.device("cpu")  # noqa: RUF009
     normalizer: Normalizer | None = None
@@ -124,11 +143,20 @@ class Spaces:
             raise Unsuited("it needs discrete actions")
         return self.actions.n
 
+    def continuous_actions(self) -> int:
+        """The number of dimensions, for an agent that needs a Box of actions."""
+        if not isinstance(self.actions, ContinuousActions):
+            raise Unsuited("it needs continuous actions")
+        return self.actions.size
+
 
 def observations_of(space: gym.Space) -> NumericObservations | CountableObservations:
-    parts = list(space.spaces) if isinstance(space, gym.Tuple) else [space]
-    countable = [part for part in parts if isinstance(part, gym.Discrete)]
-    return CountableObservations(countable) if countable == parts else NumericObservations(space)
+    if isinstance(space, gym.MultiDiscrete) and len(space.shape) == 1:
+        return CountableObservations(space, space.nvec.tolist(), space.start.tolist())
+    parts: list[Any] = list(space.spaces) if isinstance(space, gym.Tuple) else [space]
+    if all(isinstance(part, gym.Discrete) for part in parts):
+        return CountableObservations(space, [p.n for p in parts], [p.start for p in parts])
+    return NumericObservations(space)
 
 
 def actions_of(space: gym.Space) -> DiscreteActions | ContinuousActions:

@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 
+from rlx.asynchronous import other_workers
 from rlx.config.building import arithmetic, build
 from rlx.config.checking import checked
 from rlx.envs.collector import Collector
 from rlx.errors import describe
 from rlx.evaluation import Evaluator
+from rlx.preloading import preload
 from rlx.processes import StopRequest
 from rlx.recording.checkpoints import Checkpoints, saved_steps
 from rlx.recording.folder import RunFolder
@@ -52,7 +54,8 @@ def _train(
         parts = build(config, seeds)
         agent, clock = parts.agent, parts.clock
         collector = Collector(parts.env, parts.spaces, seeds, clock)
-        evaluator = Evaluator(parts.env, parts.spaces, seeds, EvalSettings(**config["eval"]))
+        settings = EvalSettings(**config["eval"])
+        evaluator = Evaluator(parts.env, parts.spaces, seeds, agent.gamma, settings)
         with closing(collector.envs), closing(evaluator.envs):
             for row in set(range(len(seeds))) - set(folders):
                 collector.stop(row)
@@ -61,10 +64,13 @@ def _train(
             checkpoints = Checkpoints(saved, len(seeds), config["checkpoint"]["every_seconds"])
             if step:
                 checkpoints.load(folders, step)
+            else:
+                preload(config, parts)
             recorder.open(agent.updates, collector.restarted)
             runner = Runner(agent, clock, collector, evaluator, recorder, checkpoints)
             try:
-                runner.run(stop)
+                with other_workers(config, parts, collector):
+                    runner.run(stop)
             except Exception as error:
                 with suppress(OSError):
                     runner.fail(dict.fromkeys(recorder.running, error))

@@ -3,6 +3,7 @@
 Shapes throughout rlx: S seeds, N envs a run, B samples a batch, T steps, A actions.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,25 @@ class Transition(NamedTuple):
     next_mask: np.ndarray | None
     terminated: np.ndarray
     truncated: np.ndarray
+
+    @property
+    def ended(self) -> np.ndarray:
+        return self.terminated | self.truncated
+
+    def discount(self, gamma: float) -> np.ndarray:
+        """What the value of `next_obs` counts for. Termination ends the sum; a time limit does not."""
+        return np.where(self.terminated, 0.0, gamma)
+
+    def of_env(self, env: int) -> "Transition":
+        if self.reward.shape[1] == 1:
+            return self
+        return self._make(None if field is None else field[:, env : env + 1] for field in self)  # type: ignore[misc]
+
+
+def join(steps: Sequence[Transition]) -> Transition:
+    """Steps one after another, as [S, T × N, ...]."""
+    fields = zip(*steps, strict=True)
+    return Transition._make(None if f[0] is None else np.concatenate(f, axis=1) for f in fields)
 
 
 class Batch(NamedTuple):

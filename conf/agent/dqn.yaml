@@ -13,6 +13,7 @@ preset: dqn
 agent:
   _target_: rlx.agents.dqn.DQN
   double: false # true: the online network picks the next action, the target network values it
+  dueling: false # true: the network gives a state value and advantages
   gamma: 0.99 # discount
   loss: mse # or huber, which left most CartPole seeds under 200
   batch_size: 64 # transitions in each update

@@ -3,16 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
+from torch import Tensor
 
 from rlx.agents.interface import Agent, Metrics, mask_out
 from rlx.clock import Clock
-from rlx.exploration import Exploration
-from rlx.losses import Penalty, masked, q_target, take, td_loss
+from rlx.exploration import Exploration, require
+from rlx.losses import Penalty, dueling_q, masked, q_target, take, td_loss
 from rlx.quantities import Count, Fraction, Natural, Positive
 from rlx.replay import Replay
 from rlx.spaces import Spaces
 from rlx.stacking import Learner, NetworkFactory, OptimizerFactory
-from rlx.target_updates import TargetUpdate
+from rlx.target_updates import TargetRule, Targets
 from rlx.transitions import Batch, Transition
 
 
@@ -23,10 +24,11 @@ class DQN(Agent):
     network: NetworkFactory
     replay: Replay
     exploration: Exploration
-    target_update: TargetUpdate
+    target_update: TargetRule
     optimizer: OptimizerFactory
     gamma: Fraction
     double: bool
+    dueling: bool
     loss: Penalty
     batch_size: Count
     learning_starts: Natural
@@ -36,43 +38,44 @@ class DQN(Agent):
     anneal_lr: bool
 
     def __post_init__(self) -> None:
-        actions = self.spaces.discrete_actions()
-        self.policy = self.q = self.network("q", self.spaces.observations.input_shape, actions)
-        self.target_q = self.target_update.track(self.q)
+        outputs = self.spaces.discrete_actions() + self.dueling
+        require(self.exploration, continuous=False)
+        self.policy = self.online = self.network("q", self.spaces.observations.input_shape, outputs)
+        self.targets = Targets(self.target_update)
+        self.target = self.targets.track(self.online)
         self.learner = Learner(
-            self.q, self.optimizer, self.clock, self.max_grad_norm, self.anneal_lr
+            self.online, self.optimizer, self.clock, self.max_grad_norm, self.anneal_lr
         )
-        self.stackable = not self.learner.couples_seeds
+        self.learners = [self.learner]
+
+    def head(self, outputs: Tensor) -> Tensor:
+        return dueling_q(outputs) if self.dueling else outputs
 
     def q_values(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
-        return mask_out(self.q.infer(self.spaces.features(obs)).numpy(force=True), mask)
-
-    def greedy(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
-        return self.q_values(obs, mask).argmax(-1)
+        q = self.head(self.online.infer(self.spaces.features(obs)))
+        return mask_out(q.numpy(force=True), mask)
 
     def act(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
         return self.exploration(self.q_values(obs, mask))
 
-    def learn(self, transition: Transition) -> Metrics:
-        self.replay.add(transition, self.gamma)
+    def learn(self, step: Transition) -> Metrics:
+        self.replay.add(step, self.gamma)
         metrics: Metrics = {}
-        if self.clock.steps > self.learning_starts:
-            for _ in range(self.clock.due(self.train_every) * self.gradient_steps):
-                metrics = self.update(self.replay.sample(self.batch_size))
-                self.target_update.after_update()
-        self.target_update.after_step()
+        for _ in range(
+            self.clock.due(self.train_every, self.learning_starts) * self.gradient_steps
+        ):
+            metrics = self.update(self.replay.sample(self.batch_size))
+            self.targets.after_update()
+        self.targets.after_step()
         return metrics
 
     def update(self, batch: Batch) -> Metrics:
-        next_q = self.target_q(batch.next_obs)
+        next_q = self.head(self.target(batch.next_obs))
         # All that Double DQN changes: the online network picks the next action.
-        selector_q = self.q.infer(batch.next_obs) if self.double else next_q
+        selector_q = self.head(self.online.infer(batch.next_obs)) if self.double else next_q
         target = q_target(batch.reward, batch.discount, next_q, masked(selector_q, batch.next_mask))
-        q = take(self.q(batch.obs), batch.action)
+        q = take(self.head(self.online(batch.obs)), batch.action)
         loss = td_loss(q, target, batch.weight, self.loss)
         self.learner.step(loss)
         self.updates += 1
         return {"loss": loss, "q": q.detach().mean(-1)}
-
-    def gauges(self) -> Metrics:
-        return self.exploration.gauges()

@@ -1,12 +1,13 @@
 """All that the runner knows of an agent."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 import numpy as np
 from torch import Tensor
 
+from rlx.stacking import Learner
 from rlx.transitions import Transition
 
 Metrics = Mapping[str, Tensor | np.ndarray | float]  # one value a seed, or one for all
@@ -28,18 +29,23 @@ class Agent(ABC):
     gamma = 1.0  # the discount that `value` refers to
     updates = 0
     stackable = True  # False asks for stacks of one
+    learners: Sequence[Learner] = ()
+    workers = 1  # processes that run the agent, sharing the learners' weights
 
     @abstractmethod
     def act(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
         """The actions to take in training."""
 
     @abstractmethod
-    def learn(self, transition: Transition) -> Metrics:
+    def learn(self, step: Transition) -> Metrics:
         """Take in one step. Returns the metrics of the update, if one was made."""
 
-    @abstractmethod
     def greedy(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
         """The actions to take in evaluation. Must leave training undisturbed."""
+        q = self.q_values(obs, mask)
+        if q is None:
+            raise NotImplementedError(f"{type(self).__name__} needs greedy or q_values")
+        return q.argmax(-1)
 
     def q_values(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray | None:
         """[S, N, A], with -inf for actions that are not allowed. None without action values."""
@@ -51,8 +57,8 @@ class Agent(ABC):
         return None if q is None else q.max(-1)
 
     def gauges(self) -> Metrics:
-        """Current values, such as ε, to be logged."""
-        return {}
+        """Current values to be logged. By default, those of the agent's `exploration`."""
+        return getattr(getattr(self, "exploration", None), "gauges", dict)()
 
 
 def mask_out(q: np.ndarray, mask: np.ndarray | None) -> np.ndarray:

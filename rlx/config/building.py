@@ -18,7 +18,7 @@ from rlx.envs.source import GymEnv, Survey
 from rlx.errors import UsageError, describe
 from rlx.normalizer import Normalizer
 from rlx.seeding import Seeds
-from rlx.settings import Config
+from rlx.settings import PARTS, Config
 from rlx.spaces import NumericObservations, Spaces
 from rlx.stacking import NetworkFactory
 
@@ -30,6 +30,7 @@ class Components:
     spaces: Spaces
     clock: Clock
     agent: Agent
+    replay: Any
     survey: Survey
 
 
@@ -61,7 +62,10 @@ def build(config: Config, seeds: Seeds) -> Components:
                 make = instantiate(config[group], deferred=True)
                 named = inspect.signature(make).parameters
                 built[group] = make(**{name: built[name] for name in built if name in named})
-    return Components(seeds, env, spaces, clock, built["agent"], survey)
+    for group in PARTS:
+        if group in config and group not in named:
+            raise UsageError(f"{config['agent']['_target_']} takes no {group}")
+    return Components(seeds, env, spaces, clock, built["agent"], built.get("replay"), survey)
 
 
 def instantiate(node: Any, deferred: bool = False) -> Any:

@@ -16,9 +16,8 @@ from omegaconf.errors import OmegaConfBaseException
 
 from rlx.config.sources import config_loader, shipped_files
 from rlx.errors import UsageError, describe, suggest
-from rlx.settings import GROUPS, Config, flatten
+from rlx.settings import GROUPS, PARTS, Config, flatten
 
-PARTS = ("network", "replay", "exploration", "target_update")  # groups that only some agents have
 PATH_KEYS = ("out", "replay.preload")
 
 

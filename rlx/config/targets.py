@@ -1,6 +1,7 @@
 """Finds the code that a config names, and keeps a stranger's config from naming any it likes."""
 
 import pkgutil
+import re
 import sys
 from functools import cache
 from pathlib import Path
@@ -8,11 +9,9 @@ from typing import Any
 
 import gymnasium as gym
 import torch
-import yaml
 
 from rlx.config.sources import shipped_files
 from rlx.errors import UsageError, describe
-from rlx.settings import flatten
 
 # Wrappers that write files, open windows or call what they are given are left out.
 SAFE_WRAPPERS = (
@@ -51,12 +50,8 @@ def allow_imports_from(folder: str | Path) -> None:
 
 @cache
 def _safe_targets() -> frozenset[str]:
-    shipped = {
-        value
-        for file in shipped_files().values()
-        for key, value in flatten(yaml.safe_load(file.read_bytes()) or {}).items()
-        if key.endswith("_target_") and str(value).startswith("rlx.")
-    }
+    texts = (file.read_text(encoding="utf-8") for file in shipped_files().values())
+    shipped = re.findall(r"_target_: (rlx\.[\w.]+)", "".join(texts))
     optimizers = {
         f"torch.optim.{name}"
         for name, value in vars(torch.optim).items()

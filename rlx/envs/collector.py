@@ -1,6 +1,7 @@
 """The training envs: episodes follow one another, and each one is counted."""
 
 from collections import deque
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,6 +42,7 @@ class Collector:
         self.episode_seeds = np.zeros(self.envs.shape, np.int64)
         self.actions: deque[np.ndarray] = deque(maxlen=MAX_REPLAYED_STEPS)
         self.restarted: set[int] = set()  # the runs that lost an episode in loading
+        self.elsewhere: Callable[[], list[Episode]] | None = None  # what other workers have ended
         self._begin(list(range(len(self.envs.envs))))
 
     def step(self, action: np.ndarray) -> tuple[Transition, list[Episode]]:
@@ -55,6 +57,10 @@ class Collector:
         episodes = [self._end(slot) for slot in self.envs.ended]
         if episodes:
             self._begin(self.envs.ended)
+        if self.elsewhere:
+            episodes += self.elsewhere()
+        for episode in episodes:
+            self.clock.episodes[episode.row] += 1
         return transition, episodes
 
     def failures(self) -> dict[int, Exception]:
@@ -118,5 +124,4 @@ class Collector:
 
     def _end(self, slot: int) -> Episode:
         row = slot // self.envs.shape[1]
-        self.clock.episodes[row] += 1
         return Episode(row, self.returns.item(slot), self.lengths.item(slot))

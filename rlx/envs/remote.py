@@ -1,6 +1,5 @@
 """An env in a process of its own, so that slow envs step side by side."""
 
-import signal
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -51,9 +50,7 @@ class RemoteEnv:
 
 
 def _serve(make: Callable[[], gym.Env], pipe: Connection) -> None:
-    # A signal to the whole process group must leave the envs alive until the checkpoint.
-    for number in processes.STOP_SIGNALS:
-        signal.signal(number, signal.SIG_IGN)
+    processes.ignore_signals()
     with make() as env, suppress(EOFError):
         while (request := pipe.recv())[0] != "close":
             command, argument = request

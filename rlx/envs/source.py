@@ -15,6 +15,8 @@ from rlx.quantities import Count
 from rlx.seeding import global_fingerprint, global_generators, seed_global_generators
 from rlx.spaces import DiscreteActions, Spaces, actions_of, observations_of
 
+gym.register("rlx/MaximizationBias-v0", "rlx.envs.maximization_bias:MaximizationBias")
+
 
 class Survey(NamedTuple):
     """What trying an env has shown."""
@@ -90,10 +92,11 @@ def _try(env: gym.Env) -> Spaces:
     masked = False
     for seed in range(3):
         obs, info = env.reset(seed=seed)
-        if np.shape(observations.encode(obs)) != observations.shape:
+        example = np.array(observations.encode(obs), observations.dtype)
+        if example.shape != observations.shape:
             raise UsageError(f"an observation does not fit the space {env.observation_space}")
         masked = isinstance(actions, DiscreteActions) and "action_mask" in info
         env.action_space.seed(seed)
         mask = np.asarray(info["action_mask"], np.int8) if masked else None
         _obs, _reward, _terminated, _truncated, _info = env.step(env.action_space.sample(mask))
-    return Spaces(observations, actions, masked)
+    return Spaces(observations, actions, example, masked)

@@ -136,3 +136,4 @@ def _runs_below(directory: Path) -> Iterator[Path]:
         if "result.json" in files and "config.yaml" in files:
             folders.clear()
             yield Path(path)
+        folders[:] = [name for name in folders if not name.startswith(".")]

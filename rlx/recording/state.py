@@ -18,6 +18,8 @@ import torch
 from gymnasium import Env, Space
 from torch import Tensor
 
+from rlx.transitions import Transition
+
 Node = Any
 PLAIN = (type(None), bool, int, float, str)
 SEQUENCES: dict[str, Any] = {"list": list, "tuple": tuple, "set": set}
@@ -130,7 +132,8 @@ class _Decoder:
         others = iter(current if isinstance(current, list | tuple | deque) else ())
         items = [self.decode(item, next(others, None)) for item in node["items"]]
         if node["fields"]:
-            return namedtuple("Record", node["fields"])(*items)
+            known_type = tuple(node["fields"]) == Transition._fields
+            return (Transition if known_type else namedtuple("Record", node["fields"]))(*items)
         return (
             deque(items, node["max"]) if node["kind"] == "deque" else SEQUENCES[node["kind"]](items)
         )

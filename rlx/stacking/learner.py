@@ -2,7 +2,7 @@
 
 import inspect
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -26,6 +26,11 @@ ELEMENTWISE = (
 )
 
 
+class Shared(NamedTuple):
+    weights: Tensor
+    statistics: dict[str, Tensor]
+
+
 class Learner:
     """Steps one `torch.optim` optimiser over a network's flat [S, P] buffer."""
 
@@ -46,7 +51,8 @@ class Learner:
         can_fuse = "fused" in inspect.signature(optimizer).parameters
         options = {"fused": True} if can_fuse and "fused" not in optimizer.keywords else {}
         self.optimizer = optimizer([network.weights], **options)
-        self.lr = self.optimizer.param_groups[0]["lr"]
+        self._annealed_lr = clock.schedule(self.optimizer.defaults["lr"], 0)
+        self._shared: Tensor | None = None
 
     @property
     def couples_seeds(self) -> bool:
@@ -66,8 +72,30 @@ class Learner:
             norm = torch.linalg.vector_norm(self.gradient, dim=1, keepdim=True)
             self.gradient.div_(norm.div_(self.max_grad_norm).clamp_(min=1))
         if self.anneal_lr:
-            self.optimizer.param_groups[0]["lr"] = np.asarray(self.clock.linear(self.lr, 0)).item()
+            self.optimizer.param_groups[0]["lr"] = np.asarray(self._annealed_lr()).item()
         self.optimizer.step()
+        if self._shared is not None:
+            self.network.weights.copy_(self._shared)
+
+    def share(self) -> Shared:
+        """Put the weights and the optimiser's statistics in memory that other processes can join."""
+        if not self.optimizer.state:
+            self.optimizer.step()  # on a gradient of zero, only to make the statistics exist
+        statistics = self.optimizer.state[self.network.weights]
+        shared = Shared(
+            self.network.weights.clone().share_memory_(),
+            {name: value.share_memory_() for name, value in statistics.items()},
+        )
+        self.join(shared)
+        return shared
+
+    def join(self, shared: Shared) -> None:
+        """From now on, apply each gradient to the shared weights, and then take a copy of them."""
+        self._shared, shared.weights.grad = shared.weights, self.gradient
+        self.optimizer.param_groups[0]["params"] = [shared.weights]
+        self.optimizer.state.clear()
+        self.optimizer.state[shared.weights] = shared.statistics
+        self.network.weights.copy_(shared.weights)
 
     def state_dict(self) -> dict[str, Any]:
         return self.optimizer.state_dict()["state"]

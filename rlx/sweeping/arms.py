@@ -16,9 +16,9 @@ from hydra.core.override_parser.types import Override
 from omegaconf import DictConfig, OmegaConf
 
 from rlx.config.checking import checked
-from rlx.config.composing import PARTS, Composed, Composer, known_keys
+from rlx.config.composing import Composed, Composer, known_keys
 from rlx.errors import UsageError, suggest
-from rlx.settings import Config, essence
+from rlx.settings import PARTS, Config, essence
 
 MAX_RUNS = 100_000
 MAX_NAME = 200  # bytes; file systems allow 255
@@ -55,8 +55,34 @@ class _Choice:
 
 @dataclass
 class _Axes:
+    """What the sweep crosses. Later overrides win, as the command line's do over a study's."""
+
     seeds: list[object] | None = None
     choices: dict[str, list[_Choice]] = field(default_factory=dict)
+    named: set[str] = field(default_factory=set)
+
+    def add_named(self, composer: Composer, name: str, options: dict[str, list[str]]) -> None:
+        """An axis on which each option is a list of overrides."""
+        self.named.add(name)
+        self.choices[name] = [
+            _Choice([composer.parse(line) for line in lines], label=f"{name}={option}")
+            for option, lines in options.items()
+        ]
+
+    def add(self, composer: Composer, override: Override) -> None:
+        key, values = override.key_or_group, _values(composer, override)
+        if key == "seed":
+            seeds = (value.value() for value in values)
+            self.seeds = [s for item in seeds for s in (item if isinstance(item, list) else [item])]
+        elif key in self.named:
+            options = {choice.label: choice for choice in self.choices[key]}
+            if not options.keys() >= set(wanted := [_label(value) for value in values]):
+                raise UsageError(f"{override.input_line}: this study has {' '.join(options)}")
+            self.choices[key] = [options[label] for label in wanted]
+        else:
+            self.choices.pop(key, None)
+            labels = [_label(value) if len(values) > 1 else "" for value in values]
+            self.choices[key] = [_Choice([v], key, t) for v, t in zip(values, labels, strict=True)]
 
 
 def expand(composer: Composer, lines: Sequence[str], multirun: bool) -> Sweep:
@@ -65,16 +91,20 @@ def expand(composer: Composer, lines: Sequence[str], multirun: bool) -> Sweep:
     params = head.hydra.sweeper.get("params") or {}
     study = head.hydra.runtime.choices.get("experiment")
     if not multirun:
-        if params:
+        if params or "study" in head:
             raise UsageError(f"experiment={study or composer.config_name} is a sweep: add -m")
         for override in given:
             if override.is_sweep_override():
                 raise UsageError(f"{override.input_line} is a sweep: add -m")
 
-    overrides = [composer.parse(f"{key}={value}") for key, value in params.items()]
-    overrides += [override for override in given if not override.is_hydra_override()]
-    overrides.append(composer.parse(f"out={choose_out(head, given)}"))
-    axes = _axes(composer, overrides, head)
+    axes = _Axes()
+    for key, value in params.items():
+        axes.add(composer, composer.parse(f"{key}={value}"))
+    for name, options in _study_axes(head).items():
+        axes.add_named(composer, name, options)
+    for override in (*given, composer.parse(f"out={choose_out(head, given)}")):
+        if not override.is_hydra_override():
+            axes.add(composer, override)
     arms = _arms(composer, axes)
     return Sweep(Path(arms[0].config["out"]), arms, head, study)
 
@@ -95,28 +125,10 @@ def choose_out(head: DictConfig, overrides: Sequence[Override]) -> str:
     return str(asked[-1] or f"runs/{datetime.now():%Y-%m-%d_%H-%M-%S}_{secrets.token_hex(3)}")
 
 
-def _axes(composer: Composer, overrides: Sequence[Override], head: DictConfig) -> _Axes:
-    """A later override of a key replaces an earlier one, as the command line does a study's."""
-    axes = _Axes()
-    variants = OmegaConf.select(head, "study.variants")
-    if variants:
-        axes.choices["variant"] = [
-            _Choice([composer.parse(line) for line in lines], label=f"variant={name}")
-            for name, lines in OmegaConf.to_container(variants).items()  # type: ignore[union-attr]
-        ]
-    for override in overrides:
-        key = override.key_or_group
-        values = _values(composer, override)
-        if key == "seed":
-            seeds = (value.value() for value in values)
-            axes.seeds = [s for item in seeds for s in (item if isinstance(item, list) else [item])]
-        else:
-            swept = len(values) > 1
-            axes.choices[key] = [_Choice([v], key, _label(v) if swept else "") for v in values]
-    runs = prod(len(choices) for choices in axes.choices.values()) * len(axes.seeds or [0])
-    if runs > MAX_RUNS:
-        raise UsageError(f"this sweep has {runs:,} runs; the limit is {MAX_RUNS:,}")
-    return axes
+def _study_axes(head: DictConfig) -> dict[str, dict[str, list[str]]]:
+    """Read without resolving: an override in it may refer to a value of its own arm."""
+    axes = OmegaConf.select(head, "study.axes")
+    return OmegaConf.to_container(axes) if axes else {}  # type: ignore[return-value]
 
 
 def _values(composer: Composer, override: Override) -> list[Override]:
@@ -131,10 +143,13 @@ def _values(composer: Composer, override: Override) -> list[Override]:
 
 
 def _arms(composer: Composer, axes: _Axes) -> list[Arm]:
+    runs = prod(len(choices) for choices in axes.choices.values()) * len(axes.seeds or [0])
+    if runs > MAX_RUNS:
+        raise UsageError(f"this sweep has {runs:,} runs; the limit is {MAX_RUNS:,}")
     arms: dict[str, Arm] = {}
     everything: list[Composed] = []
     for point in itertools.product(*axes.choices.values()):
-        overrides = tuple(override for choice in point for override in choice.overrides)
+        overrides = tuple({o.key_or_group: o for c in point for o in c.overrides}.values())
         composed = composer.compose(overrides)
         everything.append(composed)
         config = _checked(composed, axes.seeds)
@@ -163,7 +178,10 @@ def _checked(composed: Composed, seeds: list[object] | None) -> Config:
         config["total_episodes"] = None
     if seeds is not None and len(seeds) == 1:
         config["seed"] = seeds[0]
-    return checked(config)
+    config = checked(config)
+    if donor := config.get("replay", {}).get("preload"):
+        config["replay"]["preload"] = str(Path(donor).resolve())  # so that resume finds it
+    return config
 
 
 def _explain_unused(composer: Composer, key: str, arms: list[Composed]) -> str:

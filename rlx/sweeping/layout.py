@@ -11,6 +11,7 @@ from rlx.config.building import arithmetic, build
 from rlx.config.checking import checked
 from rlx.config.composing import Composer
 from rlx.errors import Unsuited, UsageError
+from rlx.preloading import open_donor
 from rlx.recording.state import footprint
 from rlx.seeding import Seeds
 from rlx.settings import Config
@@ -25,26 +26,31 @@ class Trial:
     """What building one run of an arm has shown."""
 
     stackable: bool
+    processes: int
     bytes_a_run: int
     reward_threshold: float | None
 
 
-def try_config(config: Config) -> Trial:
+def try_config(config: Config, trust: bool = False) -> Trial:
+    """`trust` concerns the run that `replay.preload` names."""
     with arithmetic():
         parts = build(config, Seeds((0,)))
+        open_donor(config, parts, trust)
     size = footprint(parts.agent)
     if size > machine.memory():
         raise UsageError(
             f"one run needs about {size / 1e9:.1f} GB, and this machine has "
             f"{machine.memory() / 1e9:.1f} GB; lower replay.capacity or the network's size"
         )
-    stackable = parts.agent.stackable and parts.survey.stackable
-    return Trial(stackable, max(size, 1), parts.survey.reward_threshold)
+    agent = parts.agent
+    coupled = agent.workers > 1 or any(learner.couples_seeds for learner in agent.learners)
+    stackable = agent.stackable and parts.survey.stackable and not coupled
+    return Trial(stackable, agent.workers, max(size, 1), parts.survey.reward_threshold)
 
 
-def try_arm(arm: Arm, composer: Composer) -> Trial:
+def try_arm(arm: Arm, composer: Composer, trust: bool) -> Trial:
     try:
-        return try_config(arm.config)
+        return try_config(arm.config, trust)
     except Unsuited as error:
         agents = ", ".join(_agents_for(arm.config["env"], composer)) or "none"
         raise UsageError(
@@ -57,7 +63,8 @@ def count_workers(config: Config, trials: Sequence[Trial], stack_size: int = 1) 
     """One process a core, or fewer if that many stacks would not fit."""
     size = stack_size * max(trial.bytes_a_run for trial in trials)
     fitting = int(machine.memory() * MEMORY_SHARE) // size
-    return max(1, min(config["sweep"]["workers"] or machine.cores(), fitting))
+    cores = machine.cores() // min(trial.processes for trial in trials)
+    return max(1, min(config["sweep"]["workers"] or cores, fitting))
 
 
 def split(arm: Arm, trial: Trial, workers: int, at_least: int) -> list[list[int]]:

@@ -26,8 +26,8 @@ class Plan:
         return [folder for stack in self.stacks for folder in stack]
 
 
-def plan(sweep: Sweep, composer: Composer, command: str, fill_cores: bool) -> Plan:
-    trials = [try_arm(arm, composer) for arm in sweep.arms]
+def plan(sweep: Sweep, composer: Composer, command: str, fill_cores: bool, trust: bool) -> Plan:
+    trials = [try_arm(arm, composer, trust) for arm in sweep.arms]
     workers = count_workers(sweep.arms[0].config, trials)
     origin = provenance(command)
     _claim([_folder(sweep.out, arm, seed).path for arm in sweep.arms for seed in arm.seeds])

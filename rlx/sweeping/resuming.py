@@ -54,7 +54,7 @@ def plan_resume(directory: Path, overrides: Sequence[str], trust: bool) -> Plan:
         return Plan([], 0)
 
     arms = {key[2]: configs[stack[0]] for key, stack in stacks.items()}
-    trials = [try_config(config) for config in arms.values()]
+    trials = [try_config(config, trust) for config in arms.values()]
     largest = max(len(folder.result()["stack"]) for folder, *_ in stacks.values())
     workers = count_workers(next(iter(arms.values())), trials, largest)
     for folder, config in configs.items():

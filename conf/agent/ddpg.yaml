@@ -1,0 +1,23 @@
+# @package _global_
+# Deep deterministic policy gradient, for continuous actions.
+defaults:
+  - /network: mlp
+  - /replay: uniform
+  - /exploration: gaussian
+  - /target_update: soft
+  - _self_
+  - /presets: null
+
+agent:
+  _target_: rlx.agents.ddpg.DDPG
+  gamma: 0.98 # discount
+  loss: mse # or huber
+  batch_size: 64 # transitions in each update
+  learning_starts: 1000 # env steps of uniformly random actions before the first update
+  train_every: 1 # env steps between rounds of updates
+  gradient_steps: 1 # updates in each round
+  max_grad_norm: null # of the actor's gradient, and of the critic's; null: no clipping
+  anneal_lr: false # true: the learning rate falls linearly to 0
+  optimizer:
+    _target_: torch.optim.Adam
+    lr: 1.0e-3 # learning rate of the actor and the critic

@@ -1,0 +1,2 @@
+# Always a best action, with ties broken at random.
+_target_: rlx.exploration.Greedy

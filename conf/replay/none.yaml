@@ -1,0 +1,3 @@
+# No replay: learn from the newest transitions only.
+_target_: rlx.replay.Newest
+window: ${agent.batch_size} # how many of them make a batch

@@ -1,0 +1,51 @@
+"""`replay.preload=RUN`: fills a buffer with the experience of another run's policy."""
+
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from rlx.clock import Clock
+from rlx.config.building import Components
+from rlx.config.checking import checked
+from rlx.envs.collector import Collector
+from rlx.errors import UsageError
+from rlx.recording.folder import RunFolder
+from rlx.run import restore_policy
+from rlx.sampling import any_action
+from rlx.seeding import Draws, Seeds
+from rlx.settings import Config
+
+
+def open_donor(config: Config, parts: Components, trust: bool) -> Components | None:
+    """The policy to preload from, if there is one, set up for this config's env."""
+    if (path := config.get("replay", {}).get("preload")) is None:
+        return None
+    try:
+        folder = RunFolder(Path(path))
+        saved = folder.config()
+        # Its env is never made, so only its agent and network need to be trusted.
+        donor = checked({**saved, "env": {"_target_": "rlx.envs.source.GymEnv"}}, trust)
+        donor["env"] = {**config["env"], "normalize_obs": saved["env"]["normalize_obs"]}
+        return restore_policy(folder, donor, parts.seeds)
+    except UsageError as error:
+        raise UsageError(f"replay.preload: {error}") from error
+
+
+def preload(config: Config, parts: Components) -> None:
+    """Each run plays the donor's policy in episodes of its own, with some actions at random."""
+    if (donor := open_donor(config, parts, trust=True)) is None:  # planning has checked the trust
+        return
+    ring, epsilon = parts.replay.preloaded, config["replay"]["preload_epsilon"]
+    seeds = Seeds(tuple(parts.seeds.integers("preload", 1)[:, 0].tolist()))
+    draws, env = Draws(seeds, "exploration"), replace(parts.env, num_envs=1)
+    collector = Collector(env, parts.spaces, seeds, Clock(len(seeds), 1, ring.capacity))
+    with closing(collector.envs) as envs:
+        while len(ring) < ring.capacity:
+            action = np.array(donor.agent.greedy(envs.obs, envs.mask))
+            explore = draws(1) < epsilon
+            action[explore] = any_action(parts.spaces, envs.obs, envs.mask, draws)[explore]
+            ring.add(collector.step(action)[0], parts.agent.gamma)
+            for error in collector.failures().values():
+                raise error

@@ -1,0 +1,33 @@
+"""Random choices among actions, for [S, N] envs at once."""
+
+import numpy as np
+
+from rlx.seeding import Draws
+from rlx.spaces import DiscreteActions, Spaces
+
+
+def any_of(candidates: np.ndarray, draws: Draws) -> np.ndarray:
+    """The index of one of the true entries in each row of [S, N, A], all equally likely."""
+    return (draws(*candidates.shape[1:]) + candidates).argmax(-1)
+
+
+def any_best(q: np.ndarray, draws: Draws) -> np.ndarray:
+    """An argmax that breaks ties at random."""
+    return any_of(q == q.max(-1, keepdims=True), draws)
+
+
+def from_softmax(logits: np.ndarray, draws: Draws) -> np.ndarray:
+    """A sample from softmax(logits), by the Gumbel-max trick."""
+    return (logits - np.log(-np.log(draws(*logits.shape[1:])))).argmax(-1)
+
+
+def any_action(
+    spaces: Spaces, obs: np.ndarray, mask: np.ndarray | None, draws: Draws
+) -> np.ndarray:
+    """Uniform over the allowed actions."""
+    envs = obs.shape[1]
+    if mask is not None:
+        return any_of(mask, draws)
+    if isinstance(spaces.actions, DiscreteActions):
+        return (draws(envs) * spaces.actions.n).astype(np.int64)
+    return (2 * draws(envs, spaces.actions.size) - 1).astype(np.float32)

@@ -1,0 +1,65 @@
+"""Action values in a table, with a row for each state."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+
+from rlx.errors import Unsuited
+from rlx.quantities import Rate
+from rlx.spaces import CountableObservations, Spaces
+
+
+@dataclass(frozen=True)
+class StepSize:
+    """A table's optimiser: Q ← Q + α (target - Q)."""
+
+    lr: Rate
+
+
+class QTable:
+    """`values` is [S, copies, states, A], and starts at 0. Q is the mean of the copies."""
+
+    def __init__(self, spaces: Spaces, runs: int, optimizer: StepSize, copies: int = 1) -> None:
+        if not isinstance(spaces.observations, CountableObservations):
+            raise Unsuited(
+                "it needs Discrete or MultiDiscrete observations, or a Tuple of Discrete"
+            )
+        self.sizes = spaces.observations.sizes
+        self.optimizer = optimizer
+        self.values = np.zeros((runs, copies, prod(self.sizes), spaces.discrete_actions()))
+
+    def __call__(self, obs: np.ndarray, copy: np.ndarray | None = None) -> np.ndarray:
+        """Q(obs, ·), [S, N, A]: of all the copies, or of the given one for each env."""
+        rows = np.arange(len(obs))[:, None]
+        if copy is None:
+            return self.values[rows, :, self._states(obs)].mean(2)
+        return self.values[rows, copy, self._states(obs)]
+
+    def update(
+        self, obs: np.ndarray, action: np.ndarray, target: np.ndarray, copy: np.ndarray | int = 0
+    ) -> dict[str, np.ndarray]:
+        """Move Q(obs, action) towards the target. Envs take turns, as two may be in one state."""
+        rows, errors = np.arange(len(obs)), np.empty_like(target)
+        for env, cell in enumerate(
+            zip(*(x.T for x in np.broadcast_arrays(copy, self._states(obs), action)), strict=True)
+        ):
+            errors[:, env] = target[:, env] - self.values[rows, *cell]
+            self.values[rows, *cell] += self.optimizer.lr * errors[:, env]
+        return {"loss": np.square(errors).mean(1), "q": (target - errors).mean(1)}
+
+    def export(self, row: int) -> dict[str, np.ndarray]:
+        return {"q": self.values[row].mean(0)}
+
+    def load(self, row: int, weights: Mapping[str, np.ndarray]) -> None:
+        self.values[row] = weights["q"]
+
+    def _states(self, obs: np.ndarray) -> np.ndarray:
+        # An index out of range must not end the other runs of the stack, hence "clip".
+        return np.ravel_multi_index(tuple(np.moveaxis(obs, -1, 0)), self.sizes, mode="clip")
+
+
+def value_of(q: np.ndarray, action: np.ndarray) -> np.ndarray:
+    """The entry of `q` [S, N, A] for each `action` [S, N]."""
+    return np.take_along_axis(q, action[..., None], -1)[..., 0]
