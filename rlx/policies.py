@@ -49,7 +49,11 @@ class CategoricalPolicy:
 
 
 class GaussianPolicy:
-    """A mean and a log standard deviation for each dimension. The env clips to its bounds."""
+    """A mean and a log standard deviation for each dimension.
+
+    Samples are clipped to the bounds on their way to the env. The mean is kept within them by a
+    tanh: far outside, every sample would do the same, and no gradient would lead back.
+    """
 
     def __init__(self, network: NetworkFactory, spaces: Spaces, seeds: Seeds, size: int) -> None:
         self.spaces = spaces
@@ -75,7 +79,7 @@ class GaussianPolicy:
 
     def _split(self, outputs: Tensor) -> tuple[Tensor, Tensor]:
         mean, log_std = outputs.chunk(2, dim=-1)
-        return mean, log_std.clamp(*LOG_STD_RANGE)
+        return mean.tanh(), log_std.clamp(*LOG_STD_RANGE)
 
 
 def stochastic_policy(

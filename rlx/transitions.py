@@ -4,7 +4,7 @@ Shapes throughout rlx: S seeds, N envs a run, B samples a batch, T steps, A acti
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from torch import Tensor
@@ -27,13 +27,14 @@ class Transition(NamedTuple):
         return self.terminated | self.truncated
 
     def discount(self, gamma: float) -> np.ndarray:
-        """What the value of `next_obs` counts for. Termination ends the sum; a time limit does not."""
+        """What `next_obs`'s value counts for. Termination ends the sum; a time limit does not."""
         return np.where(self.terminated, 0.0, gamma)
 
     def of_env(self, env: int) -> "Transition":
         if self.reward.shape[1] == 1:
             return self
-        return self._make(None if field is None else field[:, env : env + 1] for field in self)  # type: ignore[misc]
+        fields: list[Any] = [None if f is None else f[:, env : env + 1] for f in self]
+        return Transition(*fields)
 
 
 def join(steps: Sequence[Transition]) -> Transition:

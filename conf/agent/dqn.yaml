@@ -8,7 +8,7 @@ defaults:
   - _self_
   - /presets: null
 
-preset: dqn
+preset: dqn # the folder in presets/ that holds its tuned values
 
 agent:
   _target_: rlx.agents.dqn.DQN

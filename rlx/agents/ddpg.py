@@ -1,4 +1,4 @@
-"""DDPG (Lillicrap et al. 2016): DQN for continuous actions, with an actor in place of the argmax."""
+"""DDPG (Lillicrap et al. 2016): DQN for continuous actions, with an actor for the argmax."""
 
 from dataclasses import dataclass
 from math import prod

@@ -34,7 +34,7 @@ class Scripted(Agent):
     def greedy(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
         decode, actions = self.spaces.observations.decode, self.spaces.actions
         chosen = [[actions.encode(self.rule(decode(one))) for one in run] for run in obs]
-        action = np.array(chosen, actions.dtype)
+        action: np.ndarray = np.array(chosen, actions.dtype)
         if mask is None:
             return action
         allowed = np.take_along_axis(mask, action[..., None], -1)[..., 0]

@@ -1,4 +1,4 @@
-"""The numbers of a comparison. Seeds are the unit, and a run's score is that of its final policy."""
+"""The numbers of a comparison. Seeds are the unit, and a run is scored by its final policy."""
 
 import math
 from collections.abc import Iterable

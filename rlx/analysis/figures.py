@@ -1,4 +1,4 @@
-"""Figures fit for a paper. Lines differ in dashes too, and in colours that all readers tell apart."""
+"""Figures fit for a paper. Lines differ in dashes, and in colours safe for the colour-blind."""
 
 import itertools
 import textwrap

@@ -25,8 +25,9 @@ li { color: #8a3b00 }
 </style>
 <h1>rlx comparison</h1>
 """
-FOOT = """<p>A run's score is the mean return of its final greedy policy. IQM is the mean of the middle
-half of the seeds. Overestimation is the predicted value less the discounted return that followed.
+FOOT = """<p>A run's score is the mean return of its final greedy policy.
+IQM is the mean of the middle half of the seeds.
+Overestimation is the predicted value less the discounted return that followed.
 “No difference shown” does not mean that there is none: read the interval.</p>
 </html>
 """
@@ -35,9 +36,11 @@ half of the seeds. Overestimation is the predicted value less the discounted ret
 def render(tables: Sequence[Table], notes: Sequence[str], figures: Sequence[Path]) -> str:
     sections = [f"<h2>{html.escape(t.title)}</h2>\n<div>{as_html(t.cells)}</div>" for t in tables]
     items = "".join(f"<li>{html.escape(note)}</li>" for note in notes)
-    images = [
-        f'<img alt="{file.stem}" src="data:image/png;base64,{base64.b64encode(file.read_bytes()).decode()}">'
-        for file in figures
-    ]
+    images = [_image(file) for file in figures]
     body = [sections[0], f"<ul>{items}</ul>" if items else "", *images, *sections[1:]]
     return HEAD + "\n".join(body) + "\n" + FOOT
+
+
+def _image(file: Path) -> str:
+    data = base64.b64encode(file.read_bytes()).decode()
+    return f'<img alt="{file.stem}" src="data:image/png;base64,{data}">'

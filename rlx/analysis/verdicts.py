@@ -16,7 +16,8 @@ def test_arms(arms: Sequence[Arm], baseline: str | None) -> list[dict[str, Any]]
     """A row for each arm and metric. Holm's correction covers all the rows."""
     pairs = [(a, b, metric) for a, b in _pair_up(arms, baseline) for metric in METRICS]
     pairs = [(a, b, m) for a, b, m in pairs if a.scores(METRICS[m]) and b.scores(METRICS[m])]
-    rows, tests = [], []
+    rows: list[dict[str, Any]] = []
+    tests = []
     for arm, base, metric in pairs:
         ours, theirs = arm.sample(METRICS[metric]), base.sample(METRICS[metric])
         paired = arm.scores(METRICS[metric]).keys() == base.scores(METRICS[metric]).keys()

@@ -14,12 +14,27 @@ from rlx.config.sources import shipped_files
 from rlx.errors import UsageError, describe
 
 # Wrappers that write files, open windows or call what they are given are left out.
-SAFE_WRAPPERS = (
-    "ClipAction ClipReward DelayObservation DiscretizeAction DiscretizeObservation "
-    "FilterObservation FlattenObservation FrameStackObservation GrayscaleObservation "
-    "MaxAndSkipObservation NormalizeObservation NormalizeReward RescaleAction RescaleObservation "
-    "ReshapeObservation ResizeObservation StickyAction TimeAwareObservation TimeLimit"
-).split()
+SAFE_WRAPPERS = [
+    "ClipAction",
+    "ClipReward",
+    "DelayObservation",
+    "DiscretizeAction",
+    "DiscretizeObservation",
+    "FilterObservation",
+    "FlattenObservation",
+    "FrameStackObservation",
+    "GrayscaleObservation",
+    "MaxAndSkipObservation",
+    "NormalizeObservation",
+    "NormalizeReward",
+    "RescaleAction",
+    "RescaleObservation",
+    "ReshapeObservation",
+    "ResizeObservation",
+    "StickyAction",
+    "TimeAwareObservation",
+    "TimeLimit",
+]
 TRUST = "pass --trust (in Python, trust=True) if you trust where the run came from"
 
 

@@ -35,7 +35,7 @@ def solve(env: gym.Env, gamma: float) -> Optimum | None:
     ]
     cell, probability, following, reward, terminated = map(np.array, zip(*outcomes, strict=True))
     goes_on = ~terminated.astype(bool)
-    q = np.zeros(shape)
+    q: np.ndarray = np.zeros(shape)
     for _ in range(MAX_SWEEPS):
         value = np.where(allowed, q, -np.inf).max(-1)
         backups = probability * (reward + np.where(goes_on, gamma * value[following], 0))

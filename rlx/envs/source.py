@@ -57,7 +57,7 @@ class GymEnv:
                 untouched = global_fingerprint()
                 spaces = _try(env)
                 stackable = global_fingerprint() == untouched
-                threshold = env.unwrapped.spec and env.unwrapped.spec.reward_threshold
+                threshold = getattr(env.unwrapped.spec, "reward_threshold", None)
         except gym.error.NameNotFound as error:
             hint = suggest(self.id, gym.registry)
             raise UsageError(f"env.id={self.id} is not a registered env{hint}") from error

@@ -6,7 +6,7 @@ from rlx.quantities import Count
 
 
 class DuplicateActions(gym.ActionWrapper):
-    """Offers each discrete action `copies` times. The task is the same, but the max is over more."""
+    """Offers each discrete action `copies` times. The task stays; the max is over more."""
 
     def __init__(self, env: gym.Env, copies: Count) -> None:
         super().__init__(env)

@@ -1,7 +1,6 @@
 """The files of a run that only grow: metrics, episodes, TensorBoard events and the text log."""
 
 import os
-import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime

@@ -141,7 +141,7 @@ class Recorder:
         """End a run's part in the stack."""
         details = "".join(traceback.format_exception(error)) if error else ""
         self.logs[row].note(f"{status} at step {self.clock.steps}\n{details}".strip())
-        self.write_result(row, status, updates, error and describe(error))
+        self.write_result(row, status, updates, describe(error) if error else None)
         del self.running[row]
 
     def mark(self, rows: Iterable[int]) -> None:

@@ -144,7 +144,7 @@ def _is_stateful(value: Any) -> bool:
         return True
     if inspect.isroutine(value) or inspect.isclass(value) or inspect.ismodule(value):
         return False
-    frozen = dataclasses.is_dataclass(value) and value.__dataclass_params__.frozen  # type: ignore[attr-defined]
+    frozen = hasattr(value, "__dataclass_params__") and value.__dataclass_params__.frozen
     return (
         hasattr(value, "__dict__") and not frozen and not isinstance(value, partial | Env | Space)
     )

@@ -1,7 +1,8 @@
 """The layers that have a batched form: one call for all seeds, on inputs [S, B, ...]."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -37,7 +38,7 @@ def operand(parameter: Tensor) -> Tensor:
     return parameter.mT if parameter.dim() == 3 else parameter.unsqueeze(1)
 
 
-def batched(layer: nn.Module, operands: dict[Tensor, Tensor]) -> Layer:
+def batched(layer: nn.Module, operands: Mapping[Any, Tensor]) -> Layer:
     """The batched form of a layer. `operands` maps its parameters to those of all seeds."""
     if isinstance(layer, nn.Linear):
         form = _dot if layer.out_features == 1 else _linear

@@ -78,7 +78,7 @@ class Learner:
             self.network.weights.copy_(self._shared)
 
     def share(self) -> Shared:
-        """Put the weights and the optimiser's statistics in memory that other processes can join."""
+        """Put the weights and the optimiser's statistics where other processes can join them."""
         if not self.optimizer.state:
             self.optimizer.step()  # on a gradient of zero, only to make the statistics exist
         statistics = self.optimizer.state[self.network.weights]

@@ -99,7 +99,7 @@ def _changed(config: Config, changes: Config, trust: bool) -> Config:
         config["schedule_length"] = config["schedule_length"] or before
         if config["agent"].get("anneal_lr") and config[budget] > config["schedule_length"]:
             raise UsageError(
-                f"the learning rate is 0 after {budget}={config['schedule_length']}, so nothing more "
+                f"the learning rate is 0 after {budget}={config['schedule_length']}, so nothing "
                 "would be learnt; add agent.anneal_lr=false, and perhaps a low agent.optimizer.lr"
             )
     return config

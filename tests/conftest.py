@@ -1,0 +1,89 @@
+import itertools
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import rlx
+from rlx.config.building import build
+from rlx.config.checking import checked
+from rlx.config.composing import Composer
+from rlx.seeding import Seeds
+
+settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("seeded")
+
+TESTS = Path(__file__).parent
+QUICK = ["total_steps=300", "eval.episodes=2", "eval.every=null", "log.every=100"]
+COMPOSER = Composer()
+
+
+def config_of(overrides):
+    composed = COMPOSER.compose([COMPOSER.parse(line) for line in overrides.split()])
+    assert composed.applied == {line.partition("=")[0].lstrip("+") for line in overrides.split()}
+    return checked(composed.config)
+
+
+def components(overrides="", seeds=(0,)):
+    return build(config_of(overrides), Seeds(tuple(seeds)))
+
+
+def outcome(folder):
+    """All that a run must repeat bit for bit."""
+    metrics = (folder / "metrics.csv").read_text().splitlines()
+    return {
+        "policy": (folder / "policy.safetensors").read_bytes(),
+        "metrics": [line for line in metrics if ",time/" not in line],
+        "episodes": (folder / "episodes.csv").read_text(),
+    }
+
+
+def start(*arguments, **options):
+    """The command in a process of its own, which can import the probes."""
+    return subprocess.Popen(
+        [sys.executable, "-m", "rlx", *map(str, arguments)],
+        env={**os.environ, "PYTHONPATH": str(TESTS)},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        **options,
+    )
+
+
+@pytest.fixture(autouse=True)
+def empty_working_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+
+@pytest.fixture
+def train(tmp_path):
+    """Trains briefly into a new folder. Overrides are separated by spaces."""
+    numbers = itertools.count()
+
+    def train(overrides="", **options):
+        lines = overrides.split()
+        quick = QUICK[1:] if any(line.startswith("total_") for line in lines) else QUICK
+        return rlx.train([*quick, f"out={tmp_path / str(next(numbers))}", *lines], **options)
+
+    return train
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command in this process. Returns its exit code, output and errors."""
+    from rlx.cli import main
+
+    def cli(*arguments):
+        capsys.readouterr()
+        try:
+            main([str(argument) for argument in arguments])
+            code = 0
+        except SystemExit as exit:
+            code = exit.code
+        return code, *capsys.readouterr()
+
+    return cli

@@ -1,0 +1,161 @@
+"""Tiny envs with known values."""
+
+import random
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+
+A, B = np.array([1, 0], np.float32), np.array([0, 1], np.float32)
+
+
+class Chain(gym.Env):
+    """A → B pays 0, B → B pays 1, truncated after 3 steps. At γ = 0.9, V(A) = 9 and V(B) = 10.
+
+    Like the others here, it takes no `render_mode`.
+    """
+
+    def __init__(self, tabular=False, continuous=False, reuse=False, terminate=False, limit=3):
+        self.observation_space = spaces.Discrete(2) if tabular else spaces.Box(0, 1, (2,))
+        self.action_space = spaces.Box(-1, 1, (1,)) if continuous else spaces.Discrete(2)
+        self.tabular, self.reuse, self.terminate, self.limit = tabular, reuse, terminate, limit
+        self.array = np.zeros(2, np.float32)
+
+    def observe(self):
+        if self.tabular:
+            return min(self.steps, 1)
+        self.array[:] = B if self.steps else A
+        return self.array if self.reuse else self.array.copy()
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps = 0
+        return self.observe(), {}
+
+    def step(self, action):
+        self.steps += 1
+        over = self.steps >= self.limit
+        return self.observe(), float(self.steps > 1), over and self.terminate, over, {}
+
+
+class OneStep(Chain):
+    """Pays 1, and sets `terminated` and `truncated` together."""
+
+    def step(self, action):
+        return self.observe(), 1.0, True, True, {}
+
+
+class Match(Chain):
+    """Shows A or B at random. The best action is 0 or 1 to match, or 3 or 7 within [2, 10]."""
+
+    def __init__(self, tabular=False, continuous=False):
+        super().__init__(tabular)
+        self.continuous = continuous
+        self.action_space = spaces.Box(2, 10, (1,)) if continuous else spaces.Discrete(2, start=5)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps = int(self.np_random.integers(2))
+        return self.observe(), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action), action
+        if self.continuous:
+            reward = 1 - abs(float(action[0]) - (3, 7)[self.steps]) / 4
+        else:
+            reward = float(action - 5 == self.steps)
+        return self.observe(), reward, True, False, {}
+
+
+class Masked(Chain):
+    """A → B → end. Action 2 is allowed in A only, and pays 5; in B the best pays 1."""
+
+    def __init__(self, tabular=False):
+        super().__init__(tabular)
+        self.action_space = spaces.Discrete(3)
+
+    def info(self):
+        return {"action_mask": np.array([[0, 1, 1], [1, 1, 0], [0, 0, 0]][self.steps], np.int8)}
+
+    def reset(self, *, seed=None, options=None):
+        return super().reset(seed=seed)[0], self.info()
+
+    def step(self, action):
+        assert self.info()["action_mask"][action], "a masked action was taken"
+        reward = [[0, 0, 5], [0, 1, 0]][self.steps][action]
+        self.steps += 1
+        return self.observe(), reward, self.steps == 2, False, self.info()
+
+
+OBSERVATION_SPACES = {
+    "discrete": spaces.Discrete(3, start=-1),
+    "float64": spaces.Box(-1, 1, (3,), np.float64),
+    "scalar": spaces.Box(-1, 1, ()),
+    "uint8": spaces.Box(0, 255, (3, 2, 2), np.uint8),
+    "multi_discrete": spaces.MultiDiscrete([2, 3], start=[4, 0]),
+    "multi_binary": spaces.MultiBinary(4),
+    "tuple": spaces.Tuple([spaces.Discrete(2), spaces.Discrete(3, start=1)]),
+    "mixed_tuple": spaces.Tuple([spaces.Discrete(2), spaces.Box(0, 1, (2,))]),
+    "nested_dict": spaces.Dict(a=spaces.Discrete(2), b=spaces.Dict(c=spaces.Box(0, 1, (2,)))),
+}
+
+
+class Tell(gym.Env):
+    """Shows one of two fixed observations from a space. The action must tell which."""
+
+    def __init__(self, space):
+        self.observation_space, self.action_space = OBSERVATION_SPACES[space], spaces.Discrete(2)
+        self.observation_space.seed(1)
+        samples = [self.observation_space.sample() for _ in range(20)]
+        self.shown = [samples[0], next(s for s in samples if repr(s) != repr(samples[0]))]
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.which = int(self.np_random.integers(2))
+        return self.shown[self.which], {}
+
+    def step(self, action):
+        return self.shown[0], float(action == self.which), True, False, {}
+
+
+class Faulty(gym.Wrapper):
+    """CartPole, except that the episode with the given seed raises, or pays NaN."""
+
+    def __init__(self, env, episode_seed, fault):
+        super().__init__(env)
+        self.episode_seed, self.fault = episode_seed, fault
+
+    def reset(self, *, seed=None, options=None):
+        self.doomed = seed == self.episode_seed
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        obs, reward, *rest = super().step(action)
+        if self.doomed and self.fault == "raise":
+            raise OSError("the simulator is on fire")
+        return obs, np.nan if self.doomed else reward, *rest
+
+
+class GlobalRandom(gym.Env):
+    """Draws from `np.random` and `random`, as many hand-written envs do."""
+
+    observation_space, action_space = spaces.Box(-9, 9, (2,)), spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        return np.random.randn(2).astype(np.float32), {}
+
+    def step(self, action):
+        return self.reset()[0], random.random(), random.random() < 0.05, False, {}
+
+
+class Unrepeatable(Chain):
+    """Counts its steps across episodes, so no fresh copy can be brought to the same state."""
+
+    total = 0
+
+    def __init__(self):
+        super().__init__(limit=7)
+
+    def observe(self):
+        self.total += 1
+        return np.array([self.total / 1e4, 0], np.float32)

@@ -1,0 +1,163 @@
+from pathlib import Path
+
+import pytest
+import yaml
+from conftest import COMPOSER, QUICK, components, config_of
+
+from rlx.config.sources import SHIPPED, shipped_files
+from rlx.settings import GROUPS, flatten
+
+NEEDS = {
+    "ddpg": "env=pendulum",
+    "pendulum": "agent=ddpg",
+    "gaussian": "agent=ddpg env=pendulum",
+    "ornstein_uhlenbeck": "agent=ddpg env=pendulum",
+    "q_learning": "env=taxi",
+    "double_q_learning": "env=taxi",
+    "sarsa": "env=taxi",
+    "custom": "network._target_=nets.Fancy",
+}
+
+
+@pytest.mark.parametrize(
+    ("group", "option"), [(group, name) for group in GROUPS for name in COMPOSER.options(group)]
+)
+def test_every_shipped_option_builds_and_acts(group, option):
+    parts = components(f"{group}={option} {NEEDS.get(option, '')}")
+    action = parts.agent.act(parts.spaces.example[None, None], None)
+    assert parts.env.make().action_space.contains(parts.spaces.actions.decode(action)[0])
+
+
+def test_every_value_outside_presets_and_studies_has_a_comment():
+    for name, file in shipped_files().items():
+        if name.parts[0] not in ("presets", "experiment"):
+            for line in file.read_text(encoding="utf-8").splitlines():
+                key, _, value = line.strip().partition(": ")
+                if value and key.isidentifier() and key not in ("_target_", "defaults"):
+                    assert " # " in value, f"{name}: {line}"
+
+
+@pytest.mark.parametrize("file", sorted(SHIPPED.glob("presets/*/*.yaml")), ids=str)
+def test_every_key_of_a_preset_takes_effect(file):
+    agent = {"tabular": "q_learning"}.get(file.parent.name, file.parent.name)
+    env = "" if file.stem == "any" else f"env.id={file.stem}"
+    values = flatten(yaml.safe_load(file.read_bytes()))
+    values.pop("defaults", None)
+    assert values.items() <= flatten(config_of(f"agent={agent} {env}")).items()
+
+
+@pytest.mark.parametrize("env", COMPOSER.options("env"))
+def test_dqn_and_double_dqn_differ_in_the_switch_alone(env):
+    dqn, ddqn = (flatten(config_of(f"agent={agent} env={env}")) for agent in ("dqn", "ddqn"))
+    assert {**dqn, "agent.double": True} == ddqn and not dqn["agent.double"]
+
+
+def test_a_preset_follows_the_env_id_and_yields_to_the_command_line():
+    plain = config_of("preset=none")
+    assert config_of("")["agent"] != plain["agent"]
+    assert config_of("env.id=probes.Chain")["agent"] == plain["agent"]
+    assert config_of("env.id=Acrobot-v1") == config_of("env=acrobot")
+    assert config_of("agent.optimizer.lr=0.5")["agent"]["optimizer"]["lr"] == 0.5
+    assert "every" not in config_of("target_update=soft")["target_update"]
+
+
+@pytest.mark.parametrize("text", ["1e5", "100_000", "100000", "100000.0"])
+def test_a_count_may_be_written_in_any_exact_way(text):
+    steps = config_of(f"total_steps={text}")["total_steps"]
+    assert steps == 100_000 and type(steps) is int
+
+
+@pytest.mark.parametrize(
+    ("overrides", "named"),
+    [
+        ("agent.gama=0.9", "did you mean agent.gamma?"),
+        ("++agent.gama=0.9", "did you mean agent.gamma?"),
+        ("+total_step=5", "did you mean total_steps?"),
+        ("agnet=dqn", "did you mean agent?"),
+        ("agent=dqqn", "agent=dqqn is not an option; did you mean"),
+        ("env=nothing", "the options are acrobot"),
+        ("env.id=CartPol-v1", "did you mean CartPole-v1?"),
+        ("env.id=no_module:Env-v0", "no_module"),
+        ("env.kwargs.g=1", "+env.kwargs.g"),
+        ("+env.kwargs.colour=red", "colour"),
+        ("total_steps=1.5", "total_steps must be a whole number"),
+        ("total_steps=0", "total_steps"),
+        ("total_steps=null", "total_steps"),
+        ("total_steps=5 total_episodes=5", "not both"),
+        ("agent.gamma=1.2", "agent.gamma must be a number from 0 to 1, not 1.2"),
+        ("agent.gamma=nan", "agent.gamma"),
+        ("agent.batch_size=true", "agent.batch_size"),
+        ("agent.loss=l1", "agent.loss must be one of mse, huber"),
+        ("agent.optimizer.lr=-1", "agent.optimizer.lr"),
+        ("network.hidden=[64,0]", "network.hidden.1"),
+        ("network=custom", "network._target_"),
+        ("network=custom network._target_=nets.WrongSize", "WrongSize"),
+        ("seed=-1", "seed"),
+        ("seed=[]", "seed"),
+        ("seed=0,1", "add -m"),
+        ("agent.gamma", "agent.gamma"),
+        ("eval.every=${nothing}", "eval.every"),
+        ("~eval.every", "eval.every"),
+        ("device=abacus", "device=abacus"),
+        ("preset=best", "preset=best"),
+        ("target_update=soft target_update.every=5", "target_update.every"),
+        ("replay.capacity=1e13 total_steps=1e13", "memory"),
+        ("replay.preload=nowhere", "replay.preload"),
+        ("env=pendulum", "agents that can: a2c, a3c, ddpg, random, reinforce"),
+        ("agent=sarsa", "agent=sarsa cannot run on CartPole-v1"),
+        ("agent=angle_rule env=acrobot", "agent=angle_rule cannot run on Acrobot-v1"),
+        ("agent=reinforce replay=uniform", "it does to ddpg, ddqn, dqn"),
+        ("agent=reinforce +replay=uniform", "replay"),
+        ("exploration=gaussian", "epsilon_greedy"),
+        ("env=taxi env.normalize_obs=true", "env.normalize_obs"),
+        ("-m agent=dqn,a2c agent.tau=1", "agent.tau"),
+        ("-m agent=dqn,sarsa", "agent=sarsa"),
+        ("-m seed=range(1000000000)", "100,000"),
+    ],
+)
+def test_bad_input_gets_one_line_that_names_it_and_no_folder(cli, overrides, named):
+    code, output, errors = cli("train", *overrides.split())
+    assert (code, output) == (2, "")
+    assert named in errors and errors.count("\n") == 1
+    assert not list(Path().iterdir())
+
+
+def test_the_config_can_be_shown_without_training(cli):
+    code, output, _ = cli("train", "agent=ddqn", "--cfg", "job", "total_steps=1e3")
+    assert code == 0 and not list(Path().iterdir())
+    assert {**yaml.safe_load(output), "out": None} == config_of("agent=ddqn total_steps=1000")
+
+
+@pytest.mark.parametrize("out", ["my runs/a=b", "结果/запуск", "2027", "it's [1], (2)"])
+def test_any_path_can_hold_the_runs(cli, out):
+    assert cli("train", *QUICK, "total_steps=5", f"out={out}")[0] == 0
+    assert Path(out, "agent=dqn", "seed=0", "policy.safetensors").exists()
+
+
+def write(path, text, encoding="utf-8"):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_bytes(text.encode(encoding))
+
+
+def test_a_file_saved_on_windows_reads_the_same_and_beats_the_preset(cli):
+    text = "# @package _global_\n# γ für 学习\ndefaults: [dqn, _self_]\ntotal_steps: 1e3\n"
+    write("my conf/agent/clean.yaml", text)
+    write("my conf/agent/windows.yaml", text.replace("\n", "\r\n"), "utf-8-sig")
+    clean, windows = (
+        cli("train", "--config-dir", "my conf", f"agent={name}", "out=x", "--cfg")[1]
+        for name in ("clean", "windows")
+    )
+    assert clean == windows and yaml.safe_load(clean)["total_steps"] == 1000
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "named"),
+    [
+        ("dqn", "gamma: 0.5", "dqn.yaml has the name of"),
+        ("mine", "a: [1", "mine.yaml cannot be read"),
+    ],
+)
+def test_a_file_that_cannot_be_used_is_named(cli, name, text, named):
+    write(f"conf/agent/{name}.yaml", text)
+    code, _, errors = cli("train", "--config-dir", "conf", f"agent={name}")
+    assert code == 2 and named in errors and errors.count("\n") == 1
