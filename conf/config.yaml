@@ -22,6 +22,7 @@ eval:
 log:
   every: 1000 # env steps between points on the training curves
   tensorboard: true # false leaves the CSV files only
+  video: false # true: a clip of each evaluation in TensorBoard; needs the video extra
 
 checkpoint:
   every_seconds: 120 # null: only at the end and on a signal

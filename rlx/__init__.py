@@ -28,7 +28,7 @@ def train(
     lines = [line for line in overrides if line not in ("-m", "--multirun")]
     multirun = True if len(lines) < len(overrides) else None
     directory = None if config_dir is None else Path(config_dir)
-    folders = commands.train(lines, multirun, directory, config_name, trust)
+    folders = commands.train(commands.Request(lines, multirun, directory, config_name, trust))
     return [load(folder.path, trust=True) for folder in folders]
 
 

@@ -91,7 +91,7 @@ def _work(config: Config, seed: int, shared: list[Shared], steps: Any, pipe: Con
             collector = Collector(parts.env, parts.spaces, parts.seeds, clock)
             settings = EvalSettings(every=None, episodes=1, max_steps=1, value_states=1)
             never = Evaluator(parts.env, parts.spaces, parts.seeds, agent.gamma, settings)
-            with closing(collector.envs), closing(never.envs):
+            with closing(collector.envs), closing(never):
                 runner = Runner(agent, clock, collector, never, messenger, Checkpoints({}, 1, None))
                 runner.run(processes.StopRequest())
         pipe.send(None)

@@ -1,15 +1,21 @@
+# PYTHON_ARGCOMPLETE_OK
 """The `rlx` command. Each subcommand imports what it needs, so that light ones start at once."""
 
 import argparse
 import sys
 from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
 
+import argcomplete
+
+from rlx.config import catalog
 from rlx.errors import Interrupted, RunsFailed, UsageError
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = _parser()
+    argcomplete.autocomplete(parser)
     # Overrides may stand on both sides of a flag, which argparse's subcommands do not allow for.
     options, rest = parser.parse_known_args(arguments)
     if rest and (any(word.startswith("-") for word in rest) or "overrides" not in options):
@@ -34,11 +40,23 @@ def _exit(message: object, code: int) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("rlx", description="Reinforcement-learning experiments.")
+    parser = argparse.ArgumentParser(
+        "rlx",
+        description="Reinforcement-learning experiments.",
+        epilog='Tab completion: eval "$(register-python-argcomplete rlx)"',
+    )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    train = commands.add_parser("train", help="train one config, or with -m a sweep")
-    train.add_argument("overrides", nargs="*", metavar="KEY=VALUE")
+    train = commands.add_parser(
+        "train",
+        help="train one config, or with -m a sweep",
+        epilog=catalog.describe_options(),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    overrides = train.add_argument(
+        "overrides", nargs="*", metavar="KEY=VALUE", help="an option from below, or a value"
+    )
+    overrides.completer = catalog.completions  # type: ignore[attr-defined]
     train.add_argument("-m", "--multirun", action="store_true", help="sweep over KEY=A,B values")
     train.add_argument("-cd", "--config-dir", type=Path, help="a folder of your own config files")
     train.add_argument("-cn", "--config-name", default="config", help="the root config file")
@@ -61,7 +79,19 @@ def _parser() -> argparse.ArgumentParser:
     resume.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="such as total_steps=1e6")
     resume.set_defaults(command=_resume)
 
-    for opens_runs in (train, resume):
+    evaluate = commands.add_parser("eval", help="play a trained policy")
+    evaluate.add_argument("run", type=Path, metavar="RUN")
+    evaluate.add_argument("--episodes", type=int, metavar="N", help="default: its eval.episodes")
+    evaluate.add_argument("--video", type=Path, metavar="FILE", help="film one, as .gif or .mp4")
+    evaluate.add_argument("--render", action="store_true", help="show them in a window")
+    evaluate.set_defaults(command=_evaluate)
+
+    export = commands.add_parser("export", help="write a trained policy as ONNX")
+    export.add_argument("run", type=Path, metavar="RUN")
+    export.add_argument("file", type=Path, metavar="FILE.onnx")
+    export.set_defaults(command=_export)
+
+    for opens_runs in (train, resume, evaluate, export):
         opens_runs.add_argument(
             "--trust", action="store_true", help="run code outside rlx that a saved config names"
         )
@@ -81,11 +111,9 @@ def _train(options: argparse.Namespace) -> None:
         arms = expand(composer, options.overrides, options.multirun).arms
         print(yaml.safe_dump_all([arm.config for arm in arms], sort_keys=False), end="")
         return
-    from rlx.commands import train
+    from rlx.commands import Request, train
 
-    train(
-        options.overrides, options.multirun, options.config_dir, options.config_name, options.trust
-    )
+    train(Request(**{field.name: getattr(options, field.name) for field in fields(Request)}))
 
 
 def _compare(options: argparse.Namespace) -> None:
@@ -104,3 +132,17 @@ def _resume(options: argparse.Namespace) -> None:
     from rlx.commands import resume
 
     resume(options.directory, options.overrides, options.trust)
+
+
+def _evaluate(options: argparse.Namespace) -> None:
+    from rlx.run import Run
+    from rlx.watching import watch
+
+    watch(Run(options.run, options.trust), options.episodes, options.video, options.render)
+
+
+def _export(options: argparse.Namespace) -> None:
+    from rlx.export import export
+    from rlx.run import Run
+
+    export(Run(options.run, options.trust), options.file)

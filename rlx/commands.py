@@ -3,14 +3,19 @@
 import runpy
 import shlex
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+from omegaconf import DictConfig
+
+from rlx.config.catalog import STUDIES
 from rlx.config.composing import Composer
-from rlx.config.sources import STUDIES
 from rlx.config.targets import allow_imports_from
-from rlx.recording.folder import RunFolder, find_runs
-from rlx.sweeping.arms import Sweep, expand
+from rlx.errors import UsageError
+from rlx.recording.folder import Result, RunFolder, find_runs
+from rlx.sweeping.arms import Sweep, expand, load_head
 from rlx.sweeping.execution import execute, raise_failures
+from rlx.sweeping.launching import launch, uses_plugin
 from rlx.sweeping.planning import Plan, plan
 from rlx.sweeping.resuming import plan_resume
 
@@ -18,87 +23,107 @@ FIRST = ".first"  # for runs that a study needs before its own; hidden, so that 
 SHARED_WITH_FIRST = ("total_steps=", "eval.", "log.", "sweep.")
 
 
-def train(
-    lines: Sequence[str],
-    multirun: bool | None,
-    config_dir: Path | None,
-    config_name: str,
-    trust: bool,
-) -> list[RunFolder]:
-    """With None for `multirun`, the overrides decide."""
-    allow_imports_from(Path.cwd())
-    composer = Composer(config_dir, config_name)
-    if multirun is None:
-        multirun = any(
-            override.is_sweep_override() or override.key_or_group == "experiment"
-            for override in map(composer.parse, lines)
-        )
-    flags = ["-m"] * multirun
-    flags += ["--config-dir", str(config_dir)] if config_dir else []
-    flags += ["--config-name", config_name] if config_name != "config" else []
-    command = shlex.join(["rlx", "train", *flags, *lines])
+@dataclass(frozen=True)
+class Request:
+    """The arguments of `rlx train`."""
 
-    sweep = expand(composer, lines, multirun)
-    study, folders = sweep.head.get("study") or {}, []
+    overrides: Sequence[str]
+    multirun: bool | None = None  # None: if the overrides make a sweep
+    config_dir: Path | None = None
+    config_name: str = "config"
+    trust: bool = False
+
+
+def train(request: Request) -> list[RunFolder]:
+    allow_imports_from(Path.cwd())
+    composer, lines = Composer(request.config_dir, request.config_name), request.overrides
+    given = [composer.parse(line) for line in lines]
+    head = load_head(composer, given)
+    multirun = request.multirun
+    if multirun is None:
+        multirun = "study" in head or bool(head.hydra.sweeper.get("params"))
+        multirun |= any(override.is_sweep_override() for override in given)
+    command = _command(request, multirun)
+    if uses_plugin(head, "sweeper"):
+        from rlx.sweeping.tuning import search
+
+        if not multirun:
+            raise UsageError("tuning is a sweep: add -m")
+        lines = search(composer, head, lines, command, request.trust)
+
+    def run(sweep: Sweep) -> list[RunFolder]:
+        here = multirun and not uses_plugin(head, "launcher")
+        work = plan(sweep, composer, command, here, request.trust)
+        _announce(sweep, work)
+        _carry_out(work, composer, head, sweep.out, compare=multirun)
+        return work.folders
+
+    sweep, study = expand(composer, lines, multirun), head.get("study") or {}
     if study.get("first"):
         shared = [line for line in lines if line.startswith(SHARED_WITH_FIRST)]
-        first = [*study["first"], *shared, f"out={sweep.out / FIRST}"]
-        _train(expand(composer, first, True), composer, command, True, trust)
-    if study.get("train", True):
-        folders = _train(sweep, composer, command, multirun, trust)
+        run(expand(composer, [*study["first"], *shared, f"out={sweep.out / FIRST}"], True))
+    folders = run(sweep) if study.get("train", True) else []
     if sweep.study and (analysis := STUDIES / sweep.study / "analysis.py").exists():
         runpy.run_path(str(analysis))["main"](sweep.out)
     return folders
 
 
-def _train(
-    sweep: Sweep, composer: Composer, command: str, multirun: bool, trust: bool
-) -> list[RunFolder]:
-    work = plan(sweep, composer, command, multirun, trust)
-    _announce(sweep, work)
-    _conclude(work, sweep.out, execute(work, sweep.out), compare=multirun)
-    return work.folders
-
-
 def resume(directory: Path, overrides: Sequence[str], trust: bool) -> list[RunFolder]:
-    work, runs = plan_resume(directory, overrides, trust), find_runs([directory])
-    print(
-        f"{len(runs) - len(work.folders)} of {_count(len(runs), 'run')} already finished",
-        flush=True,
-    )
+    composer = Composer()
+    for_hydra = [line for line in overrides if line.lstrip("+").startswith("hydra")]
+    head = load_head(composer, [composer.parse(line) for line in for_hydra])
+    work = plan_resume(directory, [line for line in overrides if line not in for_hydra], trust)
+    runs = find_runs([directory])
+    done = len(runs) - len(work.folders)
+    print(f"{done} of {_count(len(runs), 'run')} already finished", flush=True)
     if work.stacks:
-        _conclude(work, directory, execute(work, directory), compare=len(runs) > 1)
+        _carry_out(work, composer, head, directory, compare=len(runs) > 1)
     return runs
 
 
-def _announce(sweep: Sweep, work: Plan) -> None:
-    print(
-        f"Training {_count(len(work.folders), 'run')} of {_count(len(sweep.arms), 'arm')} "
-        f"in {_count(len(work.stacks), 'stack')}, into {sweep.out}"
-    )
-    if presets := dict.fromkeys(arm.preset for arm in sweep.arms if arm.preset):
-        print(f"Presets: {', '.join(presets)} (preset=none turns them off)")
-    print(end="", flush=True)
-
-
-def _conclude(work: Plan, out: Path, errors: list[str], compare: bool) -> None:
+def _carry_out(work: Plan, composer: Composer, head: DictConfig, out: Path, compare: bool) -> None:
+    elsewhere = uses_plugin(head, "launcher")
+    errors = launch(work, composer, head, out) if elsewhere else execute(work, out)
     results = {folder: folder.result() for folder in work.folders}
     finished = {f: result for f, result in results.items() if result["status"] == "finished"}
-    if finished and compare and not errors:
-        from rlx.analysis.report import report
+    try:
+        if not compare:
+            for folder, result in finished.items():
+                print(f"{folder}: {_outcome(result)}")
+        elif finished:
+            from rlx.analysis.report import report
 
-        report([out])
-    elif not compare:
-        for folder, result in finished.items():
-            bias, capped = result["overestimation"], result["capped_episodes"]
-            print(
-                f"{folder}: return {result['eval_return']:.1f}"
-                + ("" if bias is None else f", overestimation {bias:.2f}")
-                + (f"; eval.max_steps cut {_count(capped, 'episode')} short" if capped else "")
-            )
-    if finished and next(iter(finished)).config()["log"]["tensorboard"]:
-        print(f"Curves: {shlex.join(['tensorboard', '--logdir', str(out)])}")
-    raise_failures(work, out, errors)
+            report([out])
+        if finished and next(iter(finished)).config()["log"]["tensorboard"]:
+            print(f"Curves: {shlex.join(['tensorboard', '--logdir', str(out)])}")
+    finally:
+        raise_failures(work, out, errors)
+
+
+def _command(request: Request, multirun: bool) -> str:
+    flags = ["-m"] * multirun
+    flags += ["--config-dir", str(request.config_dir)] if request.config_dir else []
+    flags += ["--config-name", request.config_name] if request.config_name != "config" else []
+    return shlex.join(["rlx", "train", *flags, *request.overrides])
+
+
+def _announce(sweep: Sweep, work: Plan) -> None:
+    lines = [
+        f"Training {_count(len(work.folders), 'run')} of {_count(len(sweep.arms), 'arm')} "
+        f"in {_count(len(work.stacks), 'stack')}, into {sweep.out}"
+    ]
+    if presets := dict.fromkeys(arm.preset for arm in sweep.arms if arm.preset):
+        lines.append(f"Presets: {', '.join(presets)} (preset=none turns them off)")
+    print("\n".join(lines), flush=True)
+
+
+def _outcome(result: Result) -> str:
+    bias, capped = result["overestimation"], result["capped_episodes"]
+    return (
+        f"return {result['eval_return']:.1f}"
+        + ("" if bias is None else f", overestimation {bias:.2f}")
+        + (f"; eval.max_steps cut {_count(capped, 'episode')} short" if capped else "")
+    )
 
 
 def _count(number: int, noun: str) -> str:

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from importlib.util import find_spec
 
 
 class UsageError(ValueError):
@@ -36,3 +37,12 @@ def suggest(word: str, known: Iterable[str]) -> str:
     """A clause to append to a message, naming the known word nearest to a misspelt one."""
     nearest = difflib.get_close_matches(word, list(known), n=1)
     return f"; did you mean {nearest[0]}?" if nearest else ""
+
+
+def missing_extra(extra: str) -> str:
+    return f"this needs rlx's {extra} extra: in rlx's folder, run pip install '.[{extra}]'"
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise UsageError(missing_extra(extra))

@@ -11,6 +11,7 @@ from rlx.envs.stack import EnvStack
 from rlx.seeding import Seeds, global_generators
 from rlx.settings import EvalSettings
 from rlx.spaces import Spaces
+from rlx.video import Camera
 
 WAVE = 10  # episodes that a run plays at once
 NEGLIGIBLE = 0.01  # the weight that rewards not yet seen may have in a discounted return
@@ -25,6 +26,7 @@ class Score:
     capped: int = 0  # episodes that `max_steps` cut off
     predictions: list[tuple[float, float, float]] = field(default_factory=list)
     q_error: float | None = None  # the mean distance from Q*, where that is known
+    clip: bytes | None = None  # the first episode, as a GIF
     error: Exception | None = None
 
     def metrics(self) -> dict[str, float]:
@@ -87,6 +89,7 @@ class Evaluator:
     ) -> None:
         self.settings = settings
         self.gamma = gamma
+        self.camera: Camera | None = None
         width = min(env.num_envs if env.subprocess else WAVE, settings.episodes)
         self.envs = EnvStack(env, spaces, len(seeds), width)
         self.episode_seeds = seeds.integers("evaluation", settings.episodes)
@@ -106,7 +109,16 @@ class Evaluator:
                 self._play(agent, seeds, scores)
         if self.optimum is not None:
             self._compare_with_optimum(agent, self.optimum, scores)
+        for row, score in scores.items():
+            if self.camera and not score.error:
+                seed = int(self.episode_seeds[row, 0])
+                score.clip = self.camera.clip(agent, row, seed, self.settings.max_steps)
         return scores
+
+    def close(self) -> None:
+        self.envs.close()
+        if self.camera:
+            self.camera.close()
 
     def _compare_with_optimum(self, agent: Agent, best: Optimum, scores: dict[int, Score]) -> None:
         states = np.tile(best.states[:, None], (self.envs.shape[0], 1, 1))

@@ -27,6 +27,10 @@ class CategoricalPolicy:
         self.network = network("policy", spaces.observations.input_shape, outputs)
         self.draws = Draws(seeds, "exploration")
 
+    def head(self, outputs: Tensor) -> Tensor:
+        """The logits. softmax(z, 0) = sigmoid(z)."""
+        return F.pad(outputs, (0, 1)) if self.binary else outputs
+
     def sample(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
         return from_softmax(self._infer(obs, mask), self.draws)
 
@@ -44,7 +48,7 @@ class CategoricalPolicy:
         return self._logits(self.network.infer(self.spaces.features(obs)), mask).numpy(force=True)
 
     def _logits(self, outputs: Tensor, mask: np.ndarray | None) -> Tensor:
-        logits = F.pad(outputs, (0, 1)) if self.binary else outputs  # softmax(z, 0) = sigmoid(z)
+        logits = self.head(outputs)
         return logits if mask is None else logits.masked_fill(self.spaces.tensor(~mask), NEVER)
 
 
@@ -59,6 +63,9 @@ class GaussianPolicy:
         self.spaces = spaces
         self.network = network("policy", spaces.observations.input_shape, 2 * size)
         self.draws = Draws(seeds, "exploration", "standard_normal")
+
+    def head(self, outputs: Tensor) -> Tensor:
+        return self._split(outputs)[0]
 
     def sample(self, obs: np.ndarray, mask: object) -> np.ndarray:
         mean, log_std = (part.numpy(force=True) for part in self._infer(obs))

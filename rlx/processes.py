@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from multiprocessing.process import BaseProcess
 from typing import Any
 
@@ -37,10 +37,10 @@ def start(function: Callable[..., None], *arguments: Any) -> BaseProcess:
 
 @dataclass
 class StopRequest:
-    signal: int | None = None
+    signals: list[int] = field(default_factory=list)
 
     def __bool__(self) -> bool:
-        return self.signal is not None
+        return bool(self.signals)
 
 
 @contextmanager
@@ -54,7 +54,8 @@ def deferred_signals() -> Iterator[StopRequest]:
     def handle(number: int, frame: object) -> None:
         if request and number == signal.SIGINT:
             raise KeyboardInterrupt
-        request.signal = request.signal or number
+        if number not in request.signals:
+            request.signals.append(number)
 
     previous = {}
     if threading.current_thread() is threading.main_thread():

@@ -53,7 +53,7 @@ class Runner:
     def evaluate(self, rows: list[int]) -> None:
         for row, score in self.evaluator(self.agent, rows).items():
             if score.error is None:
-                self.recorder.log_evaluation(row, score.metrics())
+                self.recorder.log_evaluation(row, score.metrics(), score.clip)
             else:
                 self.fail({row: score.error})
 

@@ -24,6 +24,7 @@ class EvalSettings:
 class LogSettings:
     every: Count
     tensorboard: bool
+    video: bool
 
 
 @dataclass(frozen=True)

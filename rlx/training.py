@@ -18,29 +18,30 @@ from rlx.recording.recorder import Recorder, Report
 from rlx.runner import Runner
 from rlx.seeding import Seeds, global_generators
 from rlx.settings import EvalSettings
+from rlx.video import Camera
 
 
 def train_stack(folders: Sequence[RunFolder], report: Report, stop: StopRequest) -> None:
     """The outcome, good or bad, is left in each run's result.json."""
     stack = folders[0].result()["stack"]
-    with folders[0].locked(stack):
-        results = {folder: folder.result() for folder in folders}
-        pending = [folder for folder in folders if results[folder]["status"] != "finished"]
-        for step, group in _by_checkpoint(pending):
-            rows = {stack.index(results[folder]["seed"]): folder for folder in group}
-            try:
+    try:
+        with folders[0].locked(stack):
+            results = {folder: folder.result() for folder in folders}
+            pending = [folder for folder in folders if results[folder]["status"] != "finished"]
+            for step, group in _by_checkpoint(pending):
+                rows = {stack.index(results[folder]["seed"]): folder for folder in group}
                 if not stop:
                     _train(Seeds(tuple(stack)), rows, step, report, stop)
-            except Exception as error:
-                mark_unfinished(group, "failed", describe(error))
-                raise
+    except Exception as error:
+        mark_unfinished(folders, "failed", describe(error))
+        raise
 
 
 def mark_unfinished(folders: Sequence[RunFolder], status: str, error: str | None = None) -> None:
-    """Give a status to the runs that could not write their own."""
+    """Give a status to the runs that could not write their own, unless they are being trained."""
     for folder in folders:
         result = folder.result()
-        if result["status"] == "running":
+        if result["status"] == "running" and not folder.is_locked(result["stack"]):
             with suppress(OSError):  # a full disk
                 folder.write_result({**result, "status": status, "error": error})
 
@@ -56,7 +57,9 @@ def _train(
         collector = Collector(parts.env, parts.spaces, seeds, clock)
         settings = EvalSettings(**config["eval"])
         evaluator = Evaluator(parts.env, parts.spaces, seeds, agent.gamma, settings)
-        with closing(collector.envs), closing(evaluator.envs):
+        if config["log"]["video"] and config["log"]["tensorboard"]:
+            evaluator.camera = Camera(parts.env, parts.spaces, len(seeds))
+        with closing(collector.envs), closing(evaluator):
             for row in set(range(len(seeds))) - set(folders):
                 collector.stop(row)
             recorder = Recorder(folders, config, clock, report)

@@ -4,7 +4,7 @@ import pytest
 import yaml
 from conftest import COMPOSER, QUICK, components, config_of
 
-from rlx.config.sources import SHIPPED, shipped_files
+from rlx.config.catalog import SHIPPED, shipped_files
 from rlx.settings import GROUPS, flatten
 
 NEEDS = {

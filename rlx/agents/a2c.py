@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from rlx.agents.interface import Agent, Metrics
 from rlx.clock import Clock
@@ -49,6 +50,9 @@ class A2C(Agent):
             for network in (self.actor.network, self.v)
         ]
         self.rollout: list[Transition] = []
+
+    def head(self, outputs: Tensor) -> Tensor:
+        return self.actor.head(outputs)
 
     def act(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
         return self.actor.sample(obs, mask)

@@ -53,12 +53,15 @@ class DDPG(Agent):
         ]
         self.draws = Draws(self.seeds, "warm-up")
 
+    def head(self, outputs: Tensor) -> Tensor:
+        return outputs.tanh()
+
     def greedy(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
-        return self.actor.infer(self.spaces.features(obs)).tanh().numpy(force=True)
+        return self.head(self.actor.infer(self.spaces.features(obs))).numpy(force=True)
 
     def value(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
         x = self.spaces.features(obs)
-        return _value(self.q.infer, x, self.actor.infer(x).tanh()).numpy(force=True)
+        return _value(self.q.infer, x, self.head(self.actor.infer(x))).numpy(force=True)
 
     def act(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
         if self.clock.steps < self.learning_starts:
@@ -79,14 +82,16 @@ class DDPG(Agent):
         return metrics
 
     def update(self, batch: Batch) -> Metrics:
-        next_value = _value(self.target_q, batch.next_obs, self.target_actor(batch.next_obs).tanh())
+        next_value = _value(
+            self.target_q, batch.next_obs, self.head(self.target_actor(batch.next_obs))
+        )
         q = _value(self.q, batch.obs, batch.action)
         loss = td_loss(
             q, td_target(batch.reward, batch.discount, next_value), batch.weight, self.loss
         )
         self.q_learner.step(loss)
 
-        actor_loss = -_value(self.q.infer, batch.obs, self.actor(batch.obs).tanh()).mean(-1)
+        actor_loss = -_value(self.q.infer, batch.obs, self.head(self.actor(batch.obs))).mean(-1)
         self.actor_learner.step(actor_loss)
         self.updates += 1
         return {"loss": loss, "actor_loss": actor_loss, "q": q.detach().mean(-1)}

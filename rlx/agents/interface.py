@@ -56,6 +56,10 @@ class Agent(ABC):
         q = self.q_values(obs, mask)
         return None if q is None else q.max(-1)
 
+    def head(self, outputs: Tensor) -> Tensor:
+        """The policy network's outputs as a score for each action, or as a continuous action."""
+        return outputs
+
     def gauges(self) -> Metrics:
         """Current values to be logged. By default, those of the agent's `exploration`."""
         return getattr(getattr(self, "exploration", None), "gauges", dict)()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from torch import Tensor
 
 from rlx.agents.interface import Agent, Metrics
 from rlx.clock import Clock
@@ -38,6 +39,9 @@ class Reinforce(Agent):
         )
         self.unfinished: list[list[Transition]] = [[] for _ in range(self.clock.num_envs)]
         self.episodes: list[Transition] = []  # each [1, T, ...]
+
+    def head(self, outputs: Tensor) -> Tensor:
+        return self.actor.head(outputs)
 
     def act(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
         return self.actor.sample(obs, mask)

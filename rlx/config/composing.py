@@ -14,11 +14,13 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from rlx.config.sources import config_loader, shipped_files
-from rlx.errors import UsageError, describe, suggest
+from rlx.config.catalog import shipped_files
+from rlx.config.sources import config_loader
+from rlx.errors import UsageError, describe, missing_extra, suggest
 from rlx.settings import GROUPS, PARTS, Config, flatten
 
 PATH_KEYS = ("out", "replay.preload")
+EXTRAS = {"hydra/launcher/submitit_slurm": "slurm", "hydra/sweeper/optuna": "optuna"}
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,6 @@ class Composer:
         setup_globals()
         self.loader = config_loader(config_dir)
         self.config_name = config_name
-        self.parser = OverridesParser.create(self.loader)
         self._cache: dict[tuple[str, ...], DictConfig] = {}
 
     def parse(self, line: str) -> Override:
@@ -42,7 +43,7 @@ class Composer:
         if key in PATH_KEYS and value != "null" and not value.startswith(("'", '"')):
             line = f"{key}={QuotedString(value, Quote.single).with_quotes()}"
         try:
-            return self.parser.parse_overrides([line])[0]
+            return OverridesParser.create(self.loader).parse_overrides([line])[0]
         except HydraException as error:
             reason = str(error).splitlines()[0]
             raise UsageError(f"{line} is not a valid KEY=VALUE override ({reason})") from error
@@ -144,6 +145,8 @@ def _is_users(group: str, name: str) -> bool:
 
 
 def _explain(error: HydraException) -> str:
+    if extra := EXTRAS.get(getattr(error, "missing_cfg_file", "")):
+        return missing_extra(extra)
     if isinstance(error, MissingConfigException) and error.options:
         group, _, name = str(error.missing_cfg_file).rpartition("/")
         hint = suggest(name, error.options) or f"; the options are {', '.join(error.options)}"

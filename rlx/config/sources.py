@@ -1,7 +1,6 @@
 """Where Hydra finds config files: the shipped ones, the studies, and a folder of the user's."""
 
 import io
-from importlib.resources import files
 from pathlib import Path
 
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
@@ -14,10 +13,8 @@ from hydra.core.plugins import Plugins
 from hydra.plugins.config_source import ConfigResult
 from omegaconf import OmegaConf
 
+from rlx.config.catalog import SHIPPED, STUDIES, shipped_files
 from rlx.errors import UsageError, describe
-
-SHIPPED = Path(str(files("rlx.conf")))
-STUDIES = Path(str(files("rlx.experiments")))
 
 
 class TextSource(FileConfigSource):
@@ -72,14 +69,6 @@ def config_loader(config_dir: Path | None) -> ConfigLoader:
         _refuse_clashes(config_dir)
         search_path.prepend("user", f"text://{config_dir.resolve()}", last)
     return ConfigLoaderImpl(search_path)
-
-
-def shipped_files() -> dict[Path, Path]:
-    """Each shipped config file, by its path in the config tree."""
-    return {
-        **{file.relative_to(SHIPPED): file for file in SHIPPED.rglob("*.yaml")},
-        **{Path("experiment", file.name): file for file in STUDIES.glob("*.yaml")},
-    }
 
 
 def _refuse_clashes(config_dir: Path) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import gymnasium as gym
 import torch
 
-from rlx.config.sources import shipped_files
+from rlx.config.catalog import shipped_files
 from rlx.errors import UsageError, describe
 
 # Wrappers that write files, open windows or call what they are given are left out.

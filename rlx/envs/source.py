@@ -10,7 +10,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from rlx.errors import UsageError, describe, suggest
+from rlx.errors import UsageError, describe, missing_extra, suggest
 from rlx.quantities import Count
 from rlx.seeding import global_fingerprint, global_generators, seed_global_generators
 from rlx.spaces import DiscreteActions, Spaces, actions_of, observations_of
@@ -39,12 +39,12 @@ class GymEnv:
     normalize_obs: bool = False
     subprocess: bool = False
 
-    def make(self, **extra: Any) -> gym.Env:
+    def make(self) -> gym.Env:
         env = gym.make(
             _find(self.id),
             max_episode_steps=self.max_episode_steps,
             disable_env_checker=True,
-            **{**copy.deepcopy(self.kwargs), **extra},
+            **copy.deepcopy(self.kwargs),
         )
         for wrapper in self.wrappers:
             env = wrapper(env)
@@ -62,7 +62,8 @@ class GymEnv:
             hint = suggest(self.id, gym.registry)
             raise UsageError(f"env.id={self.id} is not a registered env{hint}") from error
         except Exception as error:
-            raise UsageError(f"env.id={self.id}: {describe(error)}") from error
+            reason = missing_extra("box2d") if "Box2D is not" in str(error) else describe(error)
+            raise UsageError(f"env.id={self.id}: {reason}") from error
         recipe = self if stackable else replace(self, wrappers=(*self.wrappers, SeedGlobals))
         return Survey(recipe, spaces, stackable, threshold and float(threshold))
 

@@ -35,6 +35,11 @@ def scalars(step: int, values: Mapping[str, float]) -> bytes:
     return _record(step=step, summary=summary)
 
 
+def image(step: int, tag: str, encoded: bytes) -> bytes:
+    summary = Summary(value=[{"tag": tag, "image": {"encoded_image_string": encoded}}])
+    return _record(step=step, summary=summary)
+
+
 def bands(tags: Sequence[str]) -> bytes:
     """Has the Custom Scalars tab shade each tag's curve from TAG_low to TAG_high."""
     series = {tag: {"value": tag, "lower": f"{tag}_low", "upper": f"{tag}_high"} for tag in tags}

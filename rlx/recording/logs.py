@@ -44,6 +44,10 @@ class RunLog:
         if self.events:
             self.pending[self.events] += events.scalars(step, values)
 
+    def image(self, step: int, tag: str, encoded: bytes) -> None:
+        if self.events:
+            self.pending[self.events] += events.image(step, tag, encoded)
+
     def episode(self, step: int, total_reward: float, length: int) -> None:
         self.pending[EPISODES] += f"{step},{total_reward!r},{length}\n".encode()
 

@@ -111,7 +111,9 @@ class Recorder:
                     diverged[row] = FloatingPointError(f"diverged: {name} is {value}")
         return diverged
 
-    def log_evaluation(self, row: int, metrics: Mapping[str, float]) -> None:
+    def log_evaluation(self, row: int, metrics: Mapping[str, float], clip: bytes | None) -> None:
+        if clip:
+            self.logs[row].image(self.clock.steps, "eval/episode", clip)
         self.logs[row].scalars(self.clock.steps, {f"eval/{k}": v for k, v in metrics.items()})
         summary = ", ".join(f"{name} {value:.6g}" for name, value in metrics.items())
         self.logs[row].note(f"step {self.clock.steps}: {summary}")

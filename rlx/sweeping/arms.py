@@ -135,7 +135,7 @@ def _values(composer: Composer, override: Override) -> list[Override]:
     if not override.is_sweep_override():
         return [override]
     if not override.is_discrete_sweep():
-        raise UsageError(f"{override.input_line} needs hydra/sweeper=optuna, or a list of values")
+        raise UsageError(f"{override.input_line} needs hydra/sweeper=tune, or a list of values")
     values = list(itertools.islice(override.sweep_string_iterator(), MAX_RUNS + 1))
     if not 0 < len(values) <= MAX_RUNS:
         raise UsageError(f"{override.input_line} must have from 1 to {MAX_RUNS:,} values")

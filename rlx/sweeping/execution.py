@@ -16,11 +16,11 @@ def execute(plan: Plan, out: Path) -> list[str]:
     """Train here until done or interrupted. Returns the errors that ended whole stacks."""
     with deferred_signals() as stop:
         errors = train_locally(plan, stop)
-    if stop.signal is not None:
+    if stop:
         mark_unfinished(plan.folders, "interrupted")
         problems = "".join(f"{error}\n" for error in errors)
         raise Interrupted(
-            f"{problems}interrupted; go on with: {resume_command(plan, out)}", stop.signal
+            f"{problems}interrupted; go on with: {resume_command(plan, out)}", stop.signals[0]
         )
     return errors
 

@@ -16,6 +16,7 @@ from rlx.recording.state import footprint
 from rlx.seeding import Seeds
 from rlx.settings import Config
 from rlx.sweeping.arms import Arm
+from rlx.video import Camera
 
 # Loading a checkpoint holds the state three times: as read, joined by seed, and in place.
 MEMORY_SHARE = 1 / 3
@@ -36,6 +37,8 @@ def try_config(config: Config, trust: bool = False) -> Trial:
     with arithmetic():
         parts = build(config, Seeds((0,)))
         open_donor(config, parts, trust)
+        if config["log"]["video"]:
+            Camera(parts.env, parts.spaces, 1).close()
     size = footprint(parts.agent)
     if size > machine.memory():
         raise UsageError(

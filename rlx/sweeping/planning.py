@@ -27,6 +27,7 @@ class Plan:
 
 
 def plan(sweep: Sweep, composer: Composer, command: str, fill_cores: bool, trust: bool) -> Plan:
+    """With `fill_cores`, arms are split into as many stacks as there are cores."""
     trials = [try_arm(arm, composer, trust) for arm in sweep.arms]
     workers = count_workers(sweep.arms[0].config, trials)
     origin = provenance(command)

@@ -1,0 +1,117 @@
+"""Tuning with a Hydra sweeper. A trial is one config on all the seeds, scored by its IQM return."""
+
+import io
+import json
+import math
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import yaml
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.types import Override
+from omegaconf import DictConfig
+
+from rlx.analysis.statistics import iqm
+from rlx.config.composing import Composer
+from rlx.config.targets import allow_imports_from
+from rlx.errors import RunsFailed, UsageError
+from rlx.recording.folder import RunFolder
+from rlx.sweeping.arms import Arm, choose_out, expand
+from rlx.sweeping.execution import execute
+from rlx.sweeping.launching import plugin
+from rlx.sweeping.layout import try_arm
+from rlx.sweeping.planning import plan
+
+
+@dataclass(frozen=True)
+class TrialJob:
+    composer: Composer
+    fixed: list[str]
+    out: Path
+    command: str
+    cwd: Path
+
+    def __call__(self, config: DictConfig) -> float:
+        """NaN, which the sweeper skips, for a trial that is refused or in which any seed fails."""
+        allow_imports_from(self.cwd)
+        hydra = HydraConfig.get()
+        values, folder = list(hydra.overrides.task), self.out / "trials" / str(hydra.job.num)
+        try:
+            sweep = expand(self.composer, [*self.fixed, *values, f"out={folder}"], multirun=True)
+            work = plan(sweep, self.composer, self.command, fill_cores=True, trust=True)
+            with redirect_stdout(io.StringIO()):
+                execute(work, folder)
+            score, remark = _score(work.folders)
+        except UsageError as error:
+            score, remark = math.nan, str(error)
+        print(f"trial {hydra.job.num}: {' '.join(values)}: {remark}", flush=True)
+        if not math.isnan(score):
+            (folder / "trial.json").write_text(json.dumps({"overrides": values, "score": score}))
+        return score
+
+
+def search(
+    composer: Composer, head: DictConfig, lines: Sequence[str], command: str, trust: bool
+) -> list[str]:
+    """Run the trials, and save the winner as best.yaml. Returns the overrides to score it again.
+
+    The best of many noisy scores is too high, so those overrides name seeds that no trial saw.
+    """
+    params = head.hydra.sweeper.get("params") or {}
+    lines = [*(f"{key}={value}" for key, value in params.items()), *lines]
+    given = {o.key_or_group: o for o in map(composer.parse, lines) if not o.is_hydra_override()}
+    varied = [o for key, o in given.items() if o.is_sweep_override() and key != "seed"]
+    if not varied:
+        raise UsageError(
+            "there is nothing to tune: give a range such as 'agent.gamma=interval(0.9,1)'"
+        )
+    fixed = [str(o.input_line) for o in given.values() if o not in varied]
+    out = Path(choose_out(head, list(given.values())))
+    if (out / "trials").exists():
+        raise UsageError(f"{out / 'trials'} already exists: choose another out")
+    first = [f"{o.get_key_element()}={_example(o)}" for o in varied]
+    try_arm(_arm(composer, [*fixed, *first]), composer, trust)
+
+    print(f"Tuning {', '.join(o.key_or_group for o in varied)}, into {out}", flush=True)
+    job = TrialJob(composer, fixed, out.resolve(), command, Path.cwd())
+    with plugin("sweeper", composer, head, out, job) as sweeper:
+        try:
+            sweeper.sweep([str(override.input_line) for override in varied])
+        except ValueError:  # how Optuna says that no trial has a score
+            if any(out.glob("trials/*/trial.json")):
+                raise
+    files = sorted(out.glob("trials/*/trial.json"), key=lambda file: int(file.parent.name))
+    if not files:
+        raise RunsFailed("every trial failed")
+    best = max((json.loads(file.read_text()) for file in files), key=lambda trial: trial["score"])
+
+    winner = _arm(composer, [*fixed, *best["overrides"]])
+    config = {**winner.config, "seed": 0, "out": None, "preset": "none"}
+    (out / "best.yaml").write_text(yaml.safe_dump(config, sort_keys=False), "utf-8")
+    print(f"Best: {' '.join(best['overrides'])}, saved as {out / 'best.yaml'}. On fresh seeds:")
+    start = max(winner.seeds) + 1
+    fresh = f"seed=range({start},{start + len(winner.seeds)})"
+    return [*fixed, *best["overrides"], fresh, f"out={out / 'best'}"]
+
+
+def _arm(composer: Composer, lines: list[str]) -> Arm:
+    return expand(composer, lines, multirun=True).arms[0]
+
+
+def _example(override: Override) -> object:
+    """One of an override's values, with which to check the config before any trial."""
+    if override.is_interval_sweep():
+        return override.value().end  # type: ignore[union-attr]
+    return next(override.sweep_string_iterator())
+
+
+def _score(folders: list[RunFolder]) -> tuple[float, str]:
+    results = [folder.result() for folder in folders]
+    for result in results:
+        if result["status"] != "finished":
+            return math.nan, f"seed {result['seed']} failed: {result['error']}"
+    score = float(iqm(np.array([result["eval_return"] for result in results])))
+    return score, f"IQM return {score:.4g}"
