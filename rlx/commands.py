@@ -51,18 +51,18 @@ def train(request: Request) -> list[RunFolder]:
             raise UsageError("tuning is a sweep: add -m")
         lines = search(composer, head, lines, command, request.trust)
 
-    def run(sweep: Sweep) -> list[RunFolder]:
+    def run(sweep: Sweep, baseline: str | None = None) -> list[RunFolder]:
         here = multirun and not uses_plugin(head, "launcher")
         work = plan(sweep, composer, command, here, request.trust)
         _announce(sweep, work)
-        _carry_out(work, composer, head, sweep.out, compare=multirun)
+        _carry_out(work, composer, head, sweep.out, multirun, baseline)
         return work.folders
 
     sweep, study = expand(composer, lines, multirun), head.get("study") or {}
     if study.get("first"):
         shared = [line for line in lines if line.startswith(SHARED_WITH_FIRST)]
         run(expand(composer, [*study["first"], *shared, f"out={sweep.out / FIRST}"], True))
-    folders = run(sweep) if study.get("train", True) else []
+    folders = run(sweep, study.get("baseline")) if study.get("train", True) else []
     if sweep.study and (analysis := STUDIES / sweep.study / "analysis.py").exists():
         runpy.run_path(str(analysis))["main"](sweep.out)
     return folders
@@ -81,7 +81,14 @@ def resume(directory: Path, overrides: Sequence[str], trust: bool) -> list[RunFo
     return runs
 
 
-def _carry_out(work: Plan, composer: Composer, head: DictConfig, out: Path, compare: bool) -> None:
+def _carry_out(
+    work: Plan,
+    composer: Composer,
+    head: DictConfig,
+    out: Path,
+    compare: bool,
+    baseline: str | None = None,
+) -> None:
     elsewhere = uses_plugin(head, "launcher")
     errors = launch(work, composer, head, out) if elsewhere else execute(work, out)
     results = {folder: folder.result() for folder in work.folders}
@@ -93,7 +100,7 @@ def _carry_out(work: Plan, composer: Composer, head: DictConfig, out: Path, comp
         elif finished:
             from rlx.analysis.report import report
 
-            report([out])
+            report([out], baseline)
         if finished and next(iter(finished)).config()["log"]["tensorboard"]:
             print(f"Curves: {shlex.join(['tensorboard', '--logdir', str(out)])}")
     finally:

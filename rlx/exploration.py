@@ -16,29 +16,26 @@ import numpy as np
 from rlx.clock import Clock
 from rlx.errors import UsageError
 from rlx.quantities import Fraction, NonNegative, Positive, Rate
-from rlx.sampling import any_best, any_of, from_softmax
+from rlx.sampling import from_softmax
 from rlx.seeding import Draws, Seeds
 from rlx.spaces import DiscreteActions, Spaces
 
 Exploration = Callable[[np.ndarray], np.ndarray]
 Gauges = dict[str, float | np.ndarray]
 
-LOWEST = np.finfo(np.float32).min  # below every real value, above a masked action's -inf
-
 
 class Greedy:
-    """No exploration, except that ties are broken at random."""
+    """No exploration."""
 
-    def __init__(self, seeds: Seeds, spaces: Spaces) -> None:
-        self.draws = Draws(seeds, "exploration")
+    def __init__(self, spaces: Spaces) -> None:
         self.discrete = isinstance(spaces.actions, DiscreteActions)
 
     def __call__(self, output: np.ndarray) -> np.ndarray:
-        return any_best(output, self.draws) if self.discrete else output
+        return output.argmax(-1) if self.discrete else output
 
 
 class EpsilonGreedy:
-    """With probability ε any allowed action, otherwise a best one. Ties are broken at random."""
+    """With probability ε any allowed action, otherwise the best one."""
 
     continuous = False
 
@@ -49,9 +46,14 @@ class EpsilonGreedy:
         self.epsilon = clock.schedule(start, end, fraction)
 
     def __call__(self, q: np.ndarray) -> np.ndarray:
-        explore = self.draws(q.shape[1]) < self.epsilon()
-        bar = np.where(explore, LOWEST, q.max(-1))
-        return any_of(q >= bar[..., None], self.draws)
+        action, chance, epsilon = q.argmax(-1), self.draws(q.shape[1]), self.epsilon()
+        explore = chance < epsilon
+        if np.count_nonzero(explore):
+            # Given that it is below ε, the same number is uniform again, and picks the action.
+            allowed = (q[explore] != -np.inf).cumsum(-1)
+            place = (chance / epsilon)[explore][:, None] * allowed[:, -1:]
+            action[explore] = (allowed > place).argmax(-1)
+        return action
 
     def gauges(self) -> Gauges:
         return {"epsilon": self.epsilon()}

@@ -45,7 +45,7 @@ class CategoricalPolicy:
         return take(log_p, self.spaces.tensor(action)), -(log_p.exp() * log_p).sum(-1)
 
     def _infer(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
-        return self._logits(self.network.infer(self.spaces.features(obs)), mask).numpy(force=True)
+        return self.spaces.array(self._logits(self.network.infer(self.spaces.features(obs)), mask))
 
     def _logits(self, outputs: Tensor, mask: np.ndarray | None) -> Tensor:
         logits = self.head(outputs)
@@ -68,11 +68,11 @@ class GaussianPolicy:
         return self._split(outputs)[0]
 
     def sample(self, obs: np.ndarray, mask: object) -> np.ndarray:
-        mean, log_std = (part.numpy(force=True) for part in self._infer(obs))
+        mean, log_std = (self.spaces.array(part) for part in self._infer(obs))
         return (mean + np.exp(log_std) * self.draws(*mean.shape[1:])).astype(np.float32)
 
     def mode(self, obs: np.ndarray, mask: object) -> np.ndarray:
-        return self._infer(obs)[0].numpy(force=True)
+        return self.spaces.array(self._infer(obs)[0])
 
     def assess(self, obs: np.ndarray, mask: object, action: np.ndarray) -> tuple[Tensor, Tensor]:
         """log π(action | obs) and the entropy of π(· | obs), both [S, B], to learn from."""

@@ -9,7 +9,9 @@ from rlx.clock import Clock
 from rlx.quantities import Count, Fraction, Rate
 from rlx.seeding import Draws, Seeds
 from rlx.spaces import Spaces
-from rlx.transitions import Batch, Transition
+from rlx.transitions import Batch, Transition, join
+
+MAX_WAITING = 32
 
 
 class Replay(Protocol):
@@ -25,6 +27,8 @@ class Ring:
         self.spaces = spaces
         self.capacity = capacity
         self.added = 0
+        self.waiting: list[Transition] = []
+        self.gamma = 1.0
         obs, actions = spaces.observations, spaces.actions
         layout: dict[str, tuple[tuple[int, ...], Any]] = {
             "obs": (obs.shape, obs.dtype),
@@ -44,17 +48,29 @@ class Ring:
         return min(self.added, self.capacity)
 
     def add(self, transition: Transition, gamma: float) -> None:
-        discount = transition.discount(gamma)
-        start, count = self.added % self.capacity, discount.shape[1]
+        """Writing several steps costs hardly more than one, so they wait until they are needed."""
+        self.waiting.append(transition)
+        self.gamma = gamma
+        self.added += transition.reward.shape[1]
+        if len(self.waiting) == MAX_WAITING:
+            self._write()
+
+    def _write(self) -> None:
+        if not self.waiting:
+            return
+        steps, self.waiting = join(self.waiting), []
+        count = min(steps.reward.shape[1], self.capacity)
+        start = (self.added - count) % self.capacity
         slots: slice | np.ndarray = slice(start, start + count)
         if start + count > self.capacity:
             slots = np.arange(start, start + count) % self.capacity
         for name, column in self.columns.items():
-            column[:, slots] = discount if name == "discount" else getattr(transition, name)
-        self.added += count
+            values = steps.discount(self.gamma) if name == "discount" else getattr(steps, name)
+            column[:, slots] = values[:, -count:]
 
     def take(self, slots: np.ndarray) -> dict[str, np.ndarray]:
         """The fields of the transitions in `slots`, [S, B]."""
+        self._write()
         flat = slots + np.arange(0, len(slots) * self.capacity, self.capacity)[:, None]
         return {
             name: column.reshape(-1, *column.shape[2:]).take(flat, axis=0)
@@ -62,6 +78,7 @@ class Ring:
         }
 
     def state_dict(self) -> dict[str, Any]:
+        self._write()
         filled = {name: column[:, : len(self)] for name, column in self.columns.items()}
         return {"added": self.added, **filled}
 

@@ -16,6 +16,12 @@ def any_best(q: np.ndarray, draws: Draws) -> np.ndarray:
     return any_of(q == q.max(-1, keepdims=True), draws)
 
 
+def without_ties(q: np.ndarray, draws: Draws) -> np.ndarray:
+    """`q` with one of each row's best actions, chosen at random, raised by a hair."""
+    chosen = np.arange(q.shape[-1]) == any_best(q, draws)[..., None]
+    return np.where(chosen, q + 1e-12 * (1 + np.abs(q)), q)
+
+
 def from_softmax(logits: np.ndarray, draws: Draws) -> np.ndarray:
     """A sample from softmax(logits), by the Gumbel-max trick."""
     return (logits - np.log(-np.log(draws(*logits.shape[1:])))).argmax(-1)

@@ -14,6 +14,7 @@ from rlx.errors import Unsuited, UsageError
 from rlx.normalizer import Normalizer
 
 MAX_ACTIONS = 100_000
+CPU = torch.device("cpu")
 
 
 class NumericObservations:
@@ -36,6 +37,8 @@ class NumericObservations:
         return obs.astype(self.space.dtype) if self.is_box else gym.unflatten(self.space, obs)
 
     def features(self, obs: Tensor) -> Tensor:
+        if obs.dtype is torch.float32:
+            return obs
         return obs / 255 if self.pixels else obs.float()
 
 
@@ -125,11 +128,15 @@ class Spaces:
     actions: DiscreteActions | ContinuousActions
     example: np.ndarray  # an encoded observation
     masked: bool = False  # whether the env gives info["action_mask"]
-    device: torch.device = torch.device("cpu")  # noqa: RUF009
+    device: torch.device = CPU
     normalizer: Normalizer | None = None
 
     def tensor(self, array: np.ndarray) -> Tensor:
-        return torch.as_tensor(array, device=self.device)
+        tensor = torch.from_numpy(array)
+        return tensor if self.device == CPU else tensor.to(self.device)
+
+    def array(self, tensor: Tensor) -> np.ndarray:
+        return (tensor if self.device == CPU else tensor.cpu()).numpy()
 
     def features(self, obs: np.ndarray) -> Tensor:
         """Encoded observations as a network's input."""

@@ -39,6 +39,8 @@ class Transition(NamedTuple):
 
 def join(steps: Sequence[Transition]) -> Transition:
     """Steps one after another, as [S, T × N, ...]."""
+    if len(steps) == 1:
+        return steps[0]
     fields = zip(*steps, strict=True)
     return Transition._make(None if f[0] is None else np.concatenate(f, axis=1) for f in fields)
 

@@ -2,7 +2,6 @@ import itertools
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -16,7 +15,6 @@ from rlx.seeding import Seeds
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
 
-TESTS = Path(__file__).parent
 QUICK = ["total_steps=300", "eval.episodes=2", "eval.every=null", "log.every=100"]
 COMPOSER = Composer()
 
@@ -45,7 +43,7 @@ def start(*arguments, **options):
     """The command in a process of its own, which can import the probes."""
     return subprocess.Popen(
         [sys.executable, "-m", "rlx", *map(str, arguments)],
-        env={**os.environ, "PYTHONPATH": str(TESTS)},
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,

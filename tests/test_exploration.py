@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rlx.clock import Clock
-from rlx.exploration import Boltzmann, EpsilonGreedy, Gaussian, Greedy, OrnsteinUhlenbeck
+from rlx.exploration import Boltzmann, EpsilonGreedy, Gaussian, OrnsteinUhlenbeck
 from rlx.seeding import Draws, Seeds
 
 SEEDS, MANY = Seeds((0,)), 20_000
@@ -16,15 +16,18 @@ def frequencies(exploration, q):
     return np.bincount(actions[0], minlength=len(q)) / MANY
 
 
-def test_epsilon_greedy_shares_ties_and_obeys_the_mask():
+def test_epsilon_greedy_explores_evenly_and_obeys_the_mask():
     exploration = EpsilonGreedy(SEEDS, Clock(1, 1, 10), start=0.3, end=0.3, fraction=1)
-    found = frequencies(exploration, [1, -np.inf, 5, 5])
-    assert found == pytest.approx([0.1, 0, 0.45, 0.45], abs=0.01) and found[1] == 0
+    found = frequencies(exploration, [-np.inf, 1, -np.inf, 5, 4])
+    assert found == pytest.approx([0, 0.1, 0, 0.8, 0.1], abs=0.01) and found[0] == found[2] == 0
 
 
-def test_greedy_only_breaks_ties():
-    found = frequencies(Greedy(SEEDS, components().spaces), [2, 1, 2])
-    assert found == pytest.approx([0.5, 0, 0.5], abs=0.01) and found[1] == 0
+@pytest.mark.parametrize("agent", ["q_learning", "double_q_learning", "sarsa"])
+def test_tables_break_ties_at_random(agent):
+    agent = components(f"agent={agent} env=frozen_lake exploration=greedy").agent
+    agent.q.values[..., 1] = -1e-30
+    actions = agent.act(np.zeros((1, MANY, 1), int), None)
+    assert np.bincount(actions[0]) / MANY == pytest.approx([1 / 3, 0, 1 / 3, 1 / 3], abs=0.01)
 
 
 def test_boltzmann_follows_the_softmax():

@@ -112,3 +112,15 @@ def test_the_learning_rate_anneals_to_zero():
         steps.step(network(inputs(3, 2, 4)).mean((1, 2)))
         rates.append(steps.optimizer.param_groups[0]["lr"])
     assert rates == pytest.approx([0.075, 0.05, 0.025, 0, 0])
+
+
+@pytest.mark.parametrize("options", [{"betas": (0.5, 0.7), "eps": 0.1}, {"weight_decay": 0.1}])
+def test_adams_steps_are_torchs_own(options):
+    network, x = stack(), inputs(3, 8, 4)
+    steps, twin = learner(network, partial(torch.optim.Adam, **options)), network.weights.clone()
+    plain = torch.optim.Adam([twin], fused=True, **options)
+    for _ in range(4):
+        steps.step(network(x).square().mean((1, 2)))
+        twin.grad = steps.gradient
+        plain.step()
+    assert torch.equal(network.weights, twin)

@@ -11,7 +11,7 @@ agent:
   gamma: 0.99 # discount
   gae_lambda: 0.95 # 1: n-step returns; 0: one-step TD
   train_every: 32 # env steps in each rollout, over all of a worker's envs
-  entropy_weight: 0.01 # of the bonus for a less certain policy
+  entropy_weight: 0.03 # of the bonus for a less certain policy
   normalize_advantage: false # true: mean 0 and deviation 1 in each run's rollout
   max_grad_norm: 0.5 # of the actor's gradient, and of the critic's; null: no clipping
   anneal_lr: true # the learning rate falls linearly to 0

@@ -8,6 +8,8 @@ defaults:
   - _self_
   - /presets: null
 
+preset: ddpg # the folder in presets/ that holds its tuned values
+
 agent:
   _target_: rlx.agents.ddpg.DDPG
   gamma: 0.98 # discount

@@ -1,2 +1,2 @@
-# Always a best action, with ties broken at random.
+# No exploration: always the best action.
 _target_: rlx.exploration.Greedy

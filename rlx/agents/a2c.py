@@ -61,7 +61,7 @@ class A2C(Agent):
         return self.actor.mode(obs, mask)
 
     def value(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
-        return self.v.infer(self.spaces.features(obs)).numpy(force=True)[..., 0]
+        return self.spaces.array(self.v.infer(self.spaces.features(obs)))[..., 0]
 
     def learn(self, step: Transition) -> Metrics:
         self.rollout.append(step)

@@ -57,11 +57,11 @@ class DDPG(Agent):
         return outputs.tanh()
 
     def greedy(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
-        return self.head(self.actor.infer(self.spaces.features(obs))).numpy(force=True)
+        return self.spaces.array(self.head(self.actor.infer(self.spaces.features(obs))))
 
     def value(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
         x = self.spaces.features(obs)
-        return _value(self.q.infer, x, self.head(self.actor.infer(x))).numpy(force=True)
+        return self.spaces.array(_value(self.q.infer, x, self.head(self.actor.infer(x))))
 
     def act(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
         if self.clock.steps < self.learning_starts:

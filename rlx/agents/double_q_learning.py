@@ -11,7 +11,7 @@ import numpy as np
 from rlx.agents.interface import Agent, Metrics, mask_out
 from rlx.exploration import Exploration, require
 from rlx.quantities import Fraction
-from rlx.sampling import any_best
+from rlx.sampling import any_best, without_ties
 from rlx.seeding import Draws, Seeds
 from rlx.spaces import Spaces
 from rlx.tables import QTable, StepSize, value_of
@@ -28,14 +28,14 @@ class DoubleQLearning(Agent):
 
     def __post_init__(self) -> None:
         self.policy = self.q = QTable(self.spaces, len(self.seeds), self.optimizer, copies=2)
-        self.draws = Draws(self.seeds, "coin")
+        self.draws = Draws(self.seeds, "coins and ties")
         require(self.exploration, continuous=False)
 
     def q_values(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
         return mask_out(self.q(obs), mask)
 
     def act(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
-        return self.exploration(self.q_values(obs, mask))
+        return self.exploration(without_ties(self.q_values(obs, mask), self.draws))
 
     def learn(self, step: Transition) -> Metrics:
         coin = (self.draws(step.reward.shape[1]) < 0.5).astype(int)

@@ -53,7 +53,7 @@ class DQN(Agent):
 
     def q_values(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
         q = self.head(self.online.infer(self.spaces.features(obs)))
-        return mask_out(q.numpy(force=True), mask)
+        return mask_out(self.spaces.array(q), mask)
 
     def act(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
         return self.exploration(self.q_values(obs, mask))

@@ -7,7 +7,8 @@ import numpy as np
 from rlx.agents.interface import Agent, Metrics, mask_out
 from rlx.exploration import Exploration, require
 from rlx.quantities import Fraction
-from rlx.seeding import Seeds
+from rlx.sampling import without_ties
+from rlx.seeding import Draws, Seeds
 from rlx.spaces import Spaces
 from rlx.tables import QTable, StepSize
 from rlx.transitions import Transition
@@ -23,13 +24,14 @@ class QLearning(Agent):
 
     def __post_init__(self) -> None:
         self.policy = self.q = QTable(self.spaces, len(self.seeds), self.optimizer)
+        self.draws = Draws(self.seeds, "ties")
         require(self.exploration, continuous=False)
 
     def q_values(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
         return mask_out(self.q(obs), mask)
 
     def act(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
-        return self.exploration(self.q_values(obs, mask))
+        return self.exploration(without_ties(self.q_values(obs, mask), self.draws))
 
     def learn(self, step: Transition) -> Metrics:
         next_value = self.q_values(step.next_obs, step.next_mask).max(-1)

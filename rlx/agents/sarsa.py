@@ -10,7 +10,8 @@ import numpy as np
 from rlx.agents.interface import Agent, Metrics, mask_out
 from rlx.exploration import Exploration, require
 from rlx.quantities import Fraction
-from rlx.seeding import Seeds
+from rlx.sampling import without_ties
+from rlx.seeding import Draws, Seeds
 from rlx.spaces import Spaces
 from rlx.tables import QTable, StepSize, value_of
 from rlx.transitions import Transition
@@ -27,19 +28,19 @@ class Sarsa(Agent):
     def __post_init__(self) -> None:
         self.policy = self.q = QTable(self.spaces, len(self.seeds), self.optimizer)
         self.promised = np.full((len(self.seeds), 1), -1)  # a', or -1 at the start of an episode
+        self.draws = Draws(self.seeds, "ties")
         require(self.exploration, continuous=False)
 
     def q_values(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
         return mask_out(self.q(obs), mask)
 
     def act(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
-        return np.where(
-            self.promised < 0, self.exploration(self.q_values(obs, mask)), self.promised
-        )
+        fresh = self.exploration(without_ties(self.q_values(obs, mask), self.draws))
+        return np.where(self.promised < 0, fresh, self.promised)
 
     def learn(self, step: Transition) -> Metrics:
         next_q = self.q_values(step.next_obs, step.next_mask)
-        next_action = self.exploration(next_q)
+        next_action = self.exploration(without_ties(next_q, self.draws))
         self.promised = np.where(step.ended, -1, next_action)
         target = step.reward + step.discount(self.gamma) * value_of(next_q, next_action)
         self.updates += 1

@@ -16,6 +16,7 @@ from matplotlib.ticker import EngFormatter
 from rlx.analysis import across_envs
 from rlx.analysis.arms import Arm
 from rlx.analysis.comparison import Band
+from rlx.analysis.statistics import estimate
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe-Ito
 DASHES = ("-", "--", "-.", ":")
@@ -88,6 +89,25 @@ def draw_curves(file: Path, bands: Bands) -> None:
                 axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         if len(methods) > MAX_LINES:
             grid[0, 0].figure.suptitle(f"The first {MAX_LINES} of {len(methods)} arms")
+
+
+def draw_scores(file: Path, arms: Sequence[Arm]) -> None:
+    """A panel for each env: every seed's final return as a dot, and the IQM with its interval."""
+    envs = list(dict.fromkeys(arm.env for arm in arms))
+    methods = list(dict.fromkeys(arm.method for arm in arms))
+    with figure(file, columns=len(envs)) as (row,):
+        for arm in arms:
+            axes, place = row[envs.index(arm.env)], methods.index(arm.method)
+            scores = arm.sample("eval_return")
+            value, low, high = estimate(scores)
+            spread = place + np.linspace(-0.25, 0.25, len(scores))
+            axes.scatter(scores, spread, s=7, color=COLOURS[0], alpha=0.6, linewidths=0)
+            axes.hlines(place, low, high, color=COLOURS[1])
+            axes.plot(value, place, "D", color=COLOURS[1], markersize=4, label="IQM, 95% interval")
+        for axes, env in zip(row, envs, strict=True):
+            names = [m.replace(",", ", ") if axes is row[0] else "" for m in methods]
+            axes.set_yticks(range(len(methods)), names, fontsize=8)
+            axes.set(title=env, xlabel="final return", ylim=(len(methods) - 0.5, -0.5))
 
 
 def draw_profiles(file: Path, scores: across_envs.Scores) -> None:

@@ -49,7 +49,7 @@ def tables_of(comparison: Comparison) -> list[Table]:
 def number(value: float) -> str:
     if math.isnan(value):
         return "-"
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.{1 if abs(value) >= 10 else 2}f}"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:z.{1 if abs(value) >= 10 else 2}f}"
 
 
 def interval(value: float, low: float, high: float) -> str:

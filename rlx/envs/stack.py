@@ -32,6 +32,7 @@ class EnvStack:
         self.mask = (
             np.ones((*self.shape, spaces.discrete_actions()), bool) if spaces.masked else None
         )
+        self._nowhere = np.zeros(self.shape, bool)
 
     def reset(self, seeds: dict[int, int]) -> None:
         """Start an episode in each given slot, from the given seed."""
@@ -50,8 +51,9 @@ class EnvStack:
     def step(self, action: np.ndarray) -> Transition:
         before = self.obs, self.mask
         obs, mask = self._renew()
-        reward = np.zeros(len(obs))
-        terminated, truncated = np.zeros(len(obs), bool), np.zeros(len(obs), bool)
+        reward = np.zeros(self.shape)
+        rewards = reward.ravel()
+        terminated = truncated = self._nowhere
         actions, encode = self.spaces.actions.decode(action), self.spaces.observations.encode
         self.ended = []
         if self.remote:
@@ -59,25 +61,19 @@ class EnvStack:
                 env.begin_step(actions[slot])
         for slot, env in self.live.items():
             try:
-                seen, reward[slot], terminal, timed_out, info = env.step(actions[slot])
+                seen, rewards[slot], terminal, timed_out, info = env.step(actions[slot])
                 obs[slot] = encode(seen)
                 if mask is not None:
                     mask[slot] = _allowed(info)
                 if terminal or timed_out:
-                    terminated[slot], truncated[slot] = terminal, timed_out
+                    if not self.ended:
+                        terminated, truncated = np.zeros((2, *self.shape), bool)
+                    terminated.flat[slot], truncated.flat[slot] = terminal, timed_out
                     self.ended.append(slot)
             except Exception as error:
                 self.errors[slot] = error
         self.stop(self.errors)
-        return Transition(
-            *before,
-            action,
-            reward.reshape(self.shape),
-            self.obs,
-            self.mask,
-            terminated.reshape(self.shape),
-            truncated.reshape(self.shape),
-        )
+        return Transition(*before, action, reward, self.obs, self.mask, terminated, truncated)
 
     def stop(self, slots: Iterable[int]) -> None:
         for slot in slots:

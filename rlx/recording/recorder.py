@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from safetensors.numpy import save
-from torch import Tensor
 
 from rlx.agents.interface import Metrics
 from rlx.clock import Clock
@@ -16,35 +15,13 @@ from rlx.envs.collector import Episode
 from rlx.errors import describe
 from rlx.recording.folder import RunFolder, write_atomically
 from rlx.recording.logs import START, RunLog
+from rlx.recording.window import Window
 from rlx.settings import Config
 
 Report = Callable[[float, float | None], None]  # the share done, and the latest mean return
 
 REPORT_SECONDS = 0.2
 FLUSH_SECONDS = 5.0
-
-
-class Window:
-    """Each run's mean of each metric, since that run last logged."""
-
-    def __init__(self, runs: int) -> None:
-        self.runs = runs
-        self.totals: dict[str, np.ndarray] = {}  # [S, 2]: the sum and the count
-
-    def add(self, name: str, value: Any, rows: int | slice = slice(None)) -> None:
-        if name not in self.totals:
-            self.totals[name] = np.zeros((self.runs, 2))
-        totals = self.totals[name]
-        totals[rows, 0] += value.numpy(force=True) if isinstance(value, Tensor) else value
-        totals[rows, 1] += 1
-
-    def take(self, row: int) -> dict[str, float]:
-        means = {}
-        for name, totals in sorted(self.totals.items()):
-            (total, count), totals[row] = totals[row].tolist(), 0
-            if count:
-                means[name] = total / count
-        return means
 
 
 class Recorder:
@@ -86,10 +63,10 @@ class Recorder:
         """Take in one step."""
         for row, total_reward, length in episodes:
             self.logs[row].episode(self.clock.steps, total_reward, length)
-            self.window.add("return", total_reward, row)
-            self.window.add("episode_length", length, row)
-        for name, value in metrics.items():
-            self.window.add(name, value)
+            self.window.add_one("return", total_reward, row)
+            self.window.add_one("episode_length", length, row)
+        if metrics:
+            self.window.add_all(metrics)
         if (now := time.monotonic()) > self._reported + REPORT_SECONDS:
             self._heartbeat(now)
 

@@ -47,6 +47,7 @@ class Learner:
         self.max_grad_norm = max_grad_norm
         self.anneal_lr = anneal_lr
         self.gradient = network.weights.grad = torch.zeros_like(network.weights)
+        self._ones = torch.ones_like(network.weights[:, 0])
         self._slots = network.like_leaves(self.gradient)
         can_fuse = "fused" in inspect.signature(optimizer).parameters
         options = {"fused": True} if can_fuse and "fused" not in optimizer.keywords else {}
@@ -65,7 +66,7 @@ class Learner:
         if loss.shape != self.gradient.shape[:1]:
             raise ValueError(f"expected one loss a seed, not shape {tuple(loss.shape)}")
         gradients = torch.autograd.grad(
-            loss, self.network.leaves, torch.ones_like(loss), materialize_grads=True
+            loss, self.network.leaves, self._ones, materialize_grads=True
         )
         torch._foreach_copy_(self._slots, gradients)
         if self.max_grad_norm is not None:
@@ -73,7 +74,7 @@ class Learner:
             self.gradient.div_(norm.div_(self.max_grad_norm).clamp_(min=1))
         if self.anneal_lr:
             self.optimizer.param_groups[0]["lr"] = np.asarray(self._annealed_lr()).item()
-        self.optimizer.step()
+        _step(self.optimizer)
         if self._shared is not None:
             self.network.weights.copy_(self._shared)
 
@@ -103,3 +104,31 @@ class Learner:
     def load_state_dict(self, state: dict[str, Any]) -> None:
         # The settings stay those of the config, which a resumed run may have changed.
         self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": state})
+
+
+def _step(optimizer: optim.Optimizer) -> None:
+    """`optimizer.step()`. For small networks, fused Adam spends most of that on its way to the
+    kernel, so once it has set up its statistics, the kernel is called directly."""
+    group = optimizer.param_groups[0]
+    if not (type(optimizer) is optim.Adam and optimizer.state and group["fused"]) or (
+        group["amsgrad"] or group["weight_decay"] or group["maximize"]
+    ):
+        optimizer.step()
+        return
+    (weights,) = group["params"]
+    state, (beta1, beta2) = optimizer.state[weights], group["betas"]
+    torch._fused_adam_(
+        [weights],
+        [weights.grad],
+        [state["exp_avg"]],
+        [state["exp_avg_sq"]],
+        [],
+        [state["step"].add_(1)],
+        lr=group["lr"],
+        beta1=beta1,
+        beta2=beta2,
+        eps=group["eps"],
+        weight_decay=0.0,
+        amsgrad=False,
+        maximize=False,
+    )

@@ -1,8 +1,8 @@
 # @package _global_
-# Tuned on seeds from 1000 up, for every seed to reach 500 in few steps.
-total_steps: 30_000
+# Tuned on seeds from 1000 up, for nine seeds in ten to reach 500 in few steps.
+total_steps: 28_000
 eval:
-  every: 3000
+  every: 4000
 env:
   normalize_obs: true # the pole's angle is tiny beside the velocities
 agent:

@@ -1,0 +1,49 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test test-slow test-install test-hydra-next lint bench studies
+
+demo: .venv/.installed ## DQN against Double DQN over 16 seeds
+	PATH="$(CURDIR)/$(BIN):$$PATH" rlx train -m agent=dqn,ddqn 'seed=range(16)'
+	@echo "To use these commands in this shell, first run: . $(BIN)/activate"
+
+test: .venv/.dev ## the quick tests
+	$(BIN)/pytest --quiet --numprocesses auto --maxprocesses 8
+
+test-slow: .venv/.dev ## learning runs, 100 kills and memory
+	$(BIN)/pytest -m slow --capture no --verbose
+
+test-install: .venv/.dev ## the wheel and a git URL, in clean environments
+	.ci/check-install
+
+test-hydra-next: .venv/.dev ## the quick tests on Hydra's next release
+	.ci/check-hydra-next
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: .venv/.installed .venv-peers/.installed ## speed beside Stable-Baselines3
+	$(BIN)/python benchmarks/run.py .venv-peers/bin/python
+
+studies: .venv/.dev ## every study, into runs/studies, and its figure into experiments/
+	for study in $(basename $(notdir $(wildcard experiments/*.yaml))); do \
+		$(BIN)/rlx train -m experiment=$$study out=runs/studies/$$study && \
+		cp runs/studies/$$study/report/study.png experiments/$$study/ || exit 1; \
+	done
+
+.venv/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/$(INSTALL) --editable .
+	@touch $@
+
+.venv/.dev: .venv/.installed
+	$(BIN)/$(INSTALL) --editable '.[dev]'
+	@touch $@
+
+.venv-peers/.installed: constraints.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/$(INSTALL) stable-baselines3 tensorboard
+	@touch $@

@@ -1,0 +1,55 @@
+"""Sweeps through Hydra's plugins: submitit's local executor, and Optuna."""
+
+import json
+import signal
+from pathlib import Path
+
+import psutil
+from conftest import QUICK, outcome, start
+from test_failures import wait_until
+
+import rlx
+from rlx.recording.folder import find_runs
+
+LOCAL = "hydra/launcher=submitit_local"
+
+
+def test_each_job_is_a_stack_and_a_pre_empted_one_saves_and_goes_on():
+    sweep = ["-m", "agent=dqn,ddqn", "seed=range(2)", *QUICK, "total_steps=3000"]
+    rlx.train([*sweep, "out=whole"])
+    process = start("train", *sweep, LOCAL, "out=x")
+    wait_until(lambda: len(list(Path("x").glob("*/*/log.txt"))) == 4)
+    for job in psutil.Process(process.pid).children(recursive=True):
+        if "submitit.core._submit" in job.cmdline():
+            job.send_signal(signal.SIGTERM)  # what Slurm sends first; submitit lets it pass
+    output, errors = process.communicate()
+    assert process.returncode == 0, errors
+    assert "4 runs of 2 arms in 2 stacks" in output and "Final policies" in output
+    for run, whole in zip(find_runs(["x"]), find_runs(["whole"]), strict=True):
+        assert outcome(run.path) == outcome(whole.path)
+    assert any("resumed at step" in file.read_text() for file in Path("x").glob("*/*/log.txt"))
+
+
+def test_the_slurm_config_composes(cli):
+    assert cli("train", "hydra/launcher=slurm", "hydra.launcher.partition=a", "--cfg")[0] == 0
+
+
+def test_tuning_outlives_a_diverged_trial_and_scores_the_winner_on_fresh_seeds(cli):
+    code, output, errors = cli(
+        *("train", "-m", "hydra/sweeper=tune", "hydra.sweeper.n_trials=11", "seed=0,1", *QUICK),
+        *("env.id=probes.Match", "agent.learning_starts=0", "total_steps=150", "eval.episodes=10"),
+        *("agent.optimizer.lr=0,0.01,1e30", "agent.gamma=interval(0.5,1)", "out=x"),
+    )
+    assert code == 0, errors
+    assert "diverged" in output and len(list(Path("x/trials").iterdir())) == 11
+    trials = [json.loads(file.read_text()) for file in Path("x").glob("trials/*/trial.json")]
+    assert min(trial["score"] for trial in trials) < 1
+    fresh = [rlx.load(run.path, trust=True) for run in find_runs(["x/best"])]
+    assert [(run.result["seed"], run.result["eval_return"]) for run in fresh] == [(2, 1), (3, 1)]
+    (again,) = rlx.train(["seed=2"], config_dir="x", config_name="best")
+    assert outcome(again.folder) == outcome(fresh[0].folder)
+
+
+def test_a_misspelt_key_stops_tuning_before_any_trial(cli):
+    code, _, errors = cli("train", "-m", "hydra/sweeper=tune", "agent.gama=interval(0.5,1)")
+    assert code == 2 and "agent.gamma" in errors and not list(Path().iterdir())

@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from rlx.analysis import statistics
+
+SAMPLES = st.lists(st.integers(-500, 500), min_size=2, max_size=30).map(np.array)
+
+
+@given(SAMPLES)
+def test_the_iqm_is_scipys_trimmed_mean_and_lies_in_its_interval(sample):
+    value, low, high = statistics.estimate(sample)
+    assert value == pytest.approx(stats.trim_mean(sample, 0.25))
+    assert low <= value <= high
+    assert statistics.estimate(sample[::-1]) == (value, low, high)
+
+
+def test_few_seeds_get_students_interval_and_one_gets_none():
+    sample = [1.0, 2.0, 6.0]
+    expected = stats.t.interval(0.95, 2, np.mean(sample), stats.sem(sample))
+    assert statistics.estimate(sample)[1:] == pytest.approx(expected)
+    assert np.isnan(statistics.estimate([1.0])[1:]).all()
+
+
+@given(SAMPLES, SAMPLES)
+def test_the_probability_of_improvement_is_mann_and_whitneys(a, b):
+    expected = stats.mannwhitneyu(a, b).statistic / (len(a) * len(b))
+    assert statistics.probability_of_improvement(a, b) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("paired", [True, False])
+@pytest.mark.parametrize("seeds", [4, 7, 20])
+def test_the_permutation_test_agrees_with_scipys(paired, seeds):
+    a, b = np.random.default_rng(seeds).normal([[0.6], [0]], size=(2, seeds))
+    expected = stats.permutation_test(
+        (a, b),
+        lambda x, y, axis: stats.trim_mean(x, 0.25, axis) - stats.trim_mean(y, 0.25, axis),
+        permutation_type="samples" if paired else "independent",
+        n_resamples=20_000,
+        random_state=0,
+    ).pvalue
+    found = statistics.permutation_test(a, b, paired).p
+    assert found == pytest.approx(expected, abs=0.02 if seeds == 20 else 1e-9)
+
+
+def test_holms_correction():
+    assert statistics.holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
+
+
+def test_pairing_takes_out_what_the_seeds_share():
+    shared = np.random.default_rng(0).normal(size=12) * 100
+    assert statistics.difference(shared + 1, shared, paired=True) == pytest.approx((1, 1, 1))
+    assert statistics.difference(shared + 1, shared, paired=False).low < -10
+
+
+def test_a_stratified_interval_holds_each_envs_share_fixed():
+    assert statistics.stratified([np.zeros(8), np.ones(8)], statistics.iqm) == (0.5, 0.5, 0.5)
+
+
+@pytest.mark.parametrize("seeds", [3, 5, 10])
+def test_intervals_cover_about_what_they_claim(seeds):
+    samples = np.random.default_rng(seeds).normal(size=(600, seeds))
+    covered = [low <= 0 <= high for _, low, high in map(statistics.estimate, samples)]
+    assert 0.92 <= np.mean(covered) <= 0.985
