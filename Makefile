@@ -12,7 +12,7 @@ test: .venv/.dev ## the quick tests
 	$(BIN)/pytest --quiet --numprocesses auto --maxprocesses 8
 
 test-slow: .venv/.dev ## learning runs, 100 kills and memory
-	$(BIN)/pytest -m slow --capture no --verbose
+	$(BIN)/pytest -m slow --quiet -rP
 
 test-install: .venv/.dev ## the wheel and a git URL, in clean environments
 	.ci/check-install

@@ -2,11 +2,6 @@
 # Do hard copies serve DQN well, and does the residual gradient suit V but not Q?
 defaults: [parts/classic_control, _self_]
 
-hydra:
-  sweeper:
-    params:
-      target_update.tau: 0.05
-
 study:
   baseline: target_update=none
   axes:
@@ -23,5 +18,5 @@ study:
     target_update:
       none: [target_update=none]
       hard: [target_update=hard]
-      soft: [target_update=soft]
+      soft: [target_update=soft, target_update.tau=0.05]
       residual: [target_update=residual]

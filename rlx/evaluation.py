@@ -33,8 +33,9 @@ class Score:
         metrics = {
             "return": float(np.mean(self.returns)),
             "return_std": float(np.std(self.returns)),
-            "capped_episodes": self.capped,
         }
+        if self.capped:
+            metrics["capped_episodes"] = self.capped
         if self.q_error is not None:
             metrics["q_error"] = self.q_error
         if self.predictions:

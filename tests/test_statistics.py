@@ -13,15 +13,16 @@ SAMPLES = st.lists(st.integers(-500, 500), min_size=2, max_size=30).map(np.array
 def test_the_iqm_is_scipys_trimmed_mean_and_lies_in_its_interval(sample):
     value, low, high = statistics.estimate(sample)
     assert value == pytest.approx(stats.trim_mean(sample, 0.25))
-    assert low <= value <= high
-    assert statistics.estimate(sample[::-1]) == (value, low, high)
+    assert low <= value <= high or (len(sample) < 6 and np.ptp(sample) == 0)
+    np.testing.assert_equal(statistics.estimate(sample[::-1]), (value, low, high))
 
 
-def test_few_seeds_get_students_interval_and_one_gets_none():
+def test_few_seeds_get_students_interval_or_none():
     sample = [1.0, 2.0, 6.0]
     expected = stats.t.interval(0.95, 2, np.mean(sample), stats.sem(sample))
     assert statistics.estimate(sample)[1:] == pytest.approx(expected)
-    assert np.isnan(statistics.estimate([1.0])[1:]).all()
+    for sample, trim in (([1.0], 0.25), ([500.0] * 3, 0.25), ([1.0, 2.0, 6.0], 0)):
+        assert np.isnan(statistics.estimate(sample, trim)[1:]).all()
 
 
 @given(SAMPLES, SAMPLES)
@@ -60,7 +61,9 @@ def test_a_stratified_interval_holds_each_envs_share_fixed():
 
 
 @pytest.mark.parametrize("seeds", [3, 5, 10])
-def test_intervals_cover_about_what_they_claim(seeds):
-    samples = np.random.default_rng(seeds).normal(size=(600, seeds))
-    covered = [low <= 0 <= high for _, low, high in map(statistics.estimate, samples)]
-    assert 0.92 <= np.mean(covered) <= 0.985
+@pytest.mark.parametrize(("cap", "truth"), [(np.inf, 0), (0, -0.162)])
+def test_intervals_cover_about_what_they_claim(seeds, cap, truth):
+    samples = np.random.default_rng(seeds).normal(size=(500, seeds)).clip(max=cap)
+    intervals = [found for found in map(statistics.estimate, samples) if not np.isnan(found.low)]
+    assert len(intervals) > 400
+    assert 0.92 <= np.mean([low <= truth <= high for _, low, high in intervals]) <= 0.99

@@ -57,7 +57,7 @@ def test_a_sweep_shows_named_runs_their_hparams_and_a_curve_for_each_arm():
         shown = {(g["hparams"]["agent.double"], g["hparams"]["seed"]) for g in found}
         assert shown == {(double, seed) for double in (True, False) for seed in (0, 1)}
         assert "eval/return" in {metric["name"]["tag"] for metric in found[0]["metricValues"]}
-        assert served(get, "report/arms/agent=dqn", "iqm/return_low") == [90, 180, 270, 300]
+        assert served(get, "report/arms/agent=dqn", "iqm/return") == [90, 180, 270, 300]
         assert len(get("plugin/custom_scalars/layout")["category"][0]["chart"]) == 2
 
 

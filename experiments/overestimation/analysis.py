@@ -24,6 +24,6 @@ def main(out: Path) -> None:
                     scores = np.array([estimate(arm.sample(field)) for arm in line]).reshape(-1, 3)
                     draw_band(axes, Band(copies, *scores.T), {**style, "marker": "o"})
                 axes.set(title=env, xlabel="copies of each action", xscale="log")
-                axes.set(ylabel=f"{name} (IQM, 95% interval)")
+                axes.set(ylabel=f"{name} (IQM)")
                 axes.set_xticks([1, 4, 16], ["1", "4", "16"])
                 axes.minorticks_off()

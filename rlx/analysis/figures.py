@@ -85,7 +85,7 @@ def draw_curves(file: Path, bands: Bands) -> None:
                         draw_band(axes, band, looks[arm.method])
                 if metric == "overestimation":
                     axes.axhline(0, color="grey", linewidth=0.8)
-                axes.set(title=env, xlabel="env steps", ylabel=f"{metric} (IQM, 95% interval)")
+                axes.set(title=env, xlabel="env steps", ylabel=f"{metric} (IQM)")
                 axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         if len(methods) > MAX_LINES:
             grid[0, 0].figure.suptitle(f"The first {MAX_LINES} of {len(methods)} arms")

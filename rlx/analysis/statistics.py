@@ -47,12 +47,17 @@ def estimate(sample: Sequence[float] | np.ndarray, trim: float = 0.25) -> Estima
     if len(values) >= BOOTSTRAP_FROM:
         resampled = trimmed_mean(values[_resample(len(values))[0]], trim)
         return Estimate(centre, *_percentiles(resampled, len(values)))
-    # Student's interval on the winsorised variance (Tukey and McLaughlin 1963).
+    if trim == 0 or values[0] == values[-1]:
+        return Estimate(centre)  # so few say little of a tail, and nothing if all hit a ceiling
+    # Student's interval on the winsorised variance (Tukey and McLaughlin 1963), widened to hold
+    # every seed: on its own it is far too narrow where scores are capped.
     cut = int(trim * len(values))
     kept = len(values) - 2 * cut
     squares = len(values) * values.clip(values[cut], values[-cut - 1]).var()
     margin = float(stdtrit(kept - 1, 1 - ALPHA / 2) * math.sqrt(squares / (kept * (kept - 1))))
-    return Estimate(centre, centre - margin, centre + margin)
+    return Estimate(
+        centre, min(centre - margin, float(values[0])), max(centre + margin, float(values[-1]))
+    )
 
 
 def difference(a: np.ndarray, b: np.ndarray, paired: bool) -> Estimate:

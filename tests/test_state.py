@@ -1,0 +1,70 @@
+import json
+import random
+from collections import defaultdict, deque, namedtuple
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+import torch
+
+from rlx.recording.state import capture, restore
+
+Step = namedtuple("Step", "obs reward")
+
+
+class Homemade:
+    """Keeps state in the ways that a user's component might."""
+
+    def __init__(self):
+        self.count, self.best = 0, np.float32(0)
+        self.steps, self.visits = deque(maxlen=2), defaultdict(int)
+        self.rng, self.dice, self.noise = (
+            np.random.default_rng(0),
+            random.Random(0),
+            torch.Generator(),
+        )
+        self.layer = torch.nn.Linear(1, 1)
+        self.optimizer = torch.optim.Adam(self.layer.parameters())
+        self.scale = lambda x: 2 * x
+
+    def advance(self):
+        self.count += 1
+        self.best += np.float32(self.rng.random())
+        self.steps.append(Step(np.full(3, self.dice.random()), float("inf")))
+        self.visits[self.count % 2, "a"] += 1
+        self.optimizer.zero_grad()
+        self.layer(torch.rand(1, generator=self.noise)).square().backward()
+        self.optimizer.step()
+        steps = [(step.obs.tolist(), step.reward) for step in self.steps]
+        return self.scale(self.count), self.best, steps, dict(self.visits), self.layer.bias.item()
+
+
+def through_json(source, destination):
+    tree, arrays = capture(source)
+    restore(destination, json.loads(json.dumps(tree)), {k: v.copy() for k, v in arrays.items()})
+
+
+def test_a_component_with_no_code_for_checkpoints_goes_on_as_it_was():
+    original, copy = Homemade(), Homemade()
+    for _ in range(3):
+        original.advance()
+    through_json(original, copy)
+    assert [copy.advance() for _ in range(3)] == [original.advance() for _ in range(3)]
+
+
+def test_a_dataclasss_fields_are_settings_and_its_other_attributes_state():
+    @dataclass
+    class Rule:
+        rate: float
+
+    saved, fresh = Rule(0.1), Rule(0.5)
+    saved.calls = 7
+    through_json(saved, fresh)
+    assert (fresh.rate, fresh.calls) == (0.5, 7)
+
+
+def test_an_object_that_cannot_be_rebuilt_is_named():
+    saved = Homemade()
+    saved.late = Homemade()
+    with pytest.raises(ValueError, match="Homemade"):
+        through_json(saved, Homemade())
