@@ -15,6 +15,7 @@ from rlx import processes
 from rlx.agents.interface import Metrics
 from rlx.config.building import Components, arithmetic, build
 from rlx.envs.collector import Collector, Episode
+from rlx.envs.source import GymEnv
 from rlx.errors import describe
 from rlx.evaluation import Evaluator
 from rlx.recording.checkpoints import Checkpoints
@@ -39,7 +40,9 @@ def other_workers(config: Config, parts: Components, collector: Collector) -> It
         for seed in seeds.tolist():
             pipe, far_end = context.Pipe(duplex=False)
             with far_end:
-                workers.append(processes.start(_work, config, seed, shared, steps, far_end))
+                workers.append(
+                    processes.start(_work, config, parts.env, seed, shared, steps, far_end)
+                )
             pipes.append(pipe)
         parts.clock.advance = partial(_advance, steps)
         collector.elsewhere = partial(_receive, pipes, parts)
@@ -71,7 +74,9 @@ class Messenger:
         raise error
 
 
-def _work(config: Config, seed: int, shared: list[Shared], steps: Any, pipe: Connection) -> None:
+def _work(
+    config: Config, env: GymEnv, seed: int, shared: list[Shared], steps: Any, pipe: Connection
+) -> None:
     processes.ignore_signals()
     try:
         with arithmetic():
@@ -88,9 +93,9 @@ def _work(config: Config, seed: int, shared: list[Shared], steps: Any, pipe: Con
                 return _advance(steps, count)
 
             clock.advance, clock.spent = advance, list  # type: ignore[method-assign]
-            collector = Collector(parts.env, parts.spaces, parts.seeds, clock)
+            collector = Collector(env, parts.spaces, parts.seeds, clock)
             settings = EvalSettings(every=None, episodes=1, max_steps=1, value_states=1)
-            never = Evaluator(parts.env, parts.spaces, parts.seeds, agent.gamma, settings)
+            never = Evaluator(env, parts.spaces, parts.seeds, agent.gamma, settings)
             with closing(collector.envs), closing(never):
                 runner = Runner(agent, clock, collector, never, messenger, Checkpoints({}, 1, None))
                 runner.run(processes.StopRequest())

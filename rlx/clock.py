@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -58,3 +59,11 @@ class Clock:
             return end + (start - end) * left * (left > 0)
 
         return value
+
+    def state_dict(self) -> dict[str, Any]:
+        """Without the budget, which a resumed run may have extended."""
+        return {"previous": self.previous, "steps": self.steps, "episodes": self.episodes}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.previous, self.steps = state["previous"], state["steps"]
+        self.episodes = state["episodes"]

@@ -3,11 +3,12 @@
 import runpy
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from omegaconf import DictConfig
 
+from rlx.analysis.arms import parts
 from rlx.config.catalog import STUDIES
 from rlx.config.composing import Composer
 from rlx.config.targets import allow_imports_from
@@ -51,46 +52,48 @@ def train(request: Request) -> list[RunFolder]:
             raise UsageError("tuning is a sweep: add -m")
         lines = search(composer, head, lines, command, request.trust)
 
-    def run(sweep: Sweep, baseline: str | None = None) -> list[RunFolder]:
-        here = multirun and not uses_plugin(head, "launcher")
+    def planned(sweep: Sweep) -> Plan:
+        here = bool(multirun) and not uses_plugin(head, "launcher")
         work = plan(sweep, composer, command, here, request.trust)
         _announce(sweep, work)
-        _carry_out(work, composer, head, sweep.out, multirun, baseline)
-        return work.folders
+        return work
 
     sweep, study = expand(composer, lines, multirun), head.get("study") or {}
     if study.get("first"):
         shared = [line for line in lines if line.startswith(SHARED_WITH_FIRST)]
-        run(expand(composer, [*study["first"], *shared, f"out={sweep.out / FIRST}"], True))
-    folders = run(sweep, study.get("baseline")) if study.get("train", True) else []
-    if sweep.study and (analysis := STUDIES / sweep.study / "analysis.py").exists():
-        runpy.run_path(str(analysis))["main"](sweep.out)
+        first = expand(composer, [*study["first"], *shared, f"out={sweep.out / FIRST}"], True)
+        work = plan_resume(first.out, [], request.trust) if first.out.exists() else planned(first)
+        again = f"{command} {shlex.quote(f'out={sweep.out}')}"
+        if work.stacks:
+            _carry_out(replace(work, go_on=again), composer, head, compare=False)
+    folders = []
+    if study.get("train", True):
+        work = planned(sweep)
+        _carry_out(work, composer, head, compare=multirun)
+        folders = work.folders
+    _analyse(sweep.study, sweep.out)
     return folders
 
 
 def resume(directory: Path, overrides: Sequence[str], trust: bool) -> list[RunFolder]:
     composer = Composer()
-    for_hydra = [line for line in overrides if line.lstrip("+").startswith("hydra")]
-    head = load_head(composer, [composer.parse(line) for line in for_hydra])
-    work = plan_resume(directory, [line for line in overrides if line not in for_hydra], trust)
+    lines = [line for line in overrides if line.lstrip("+").startswith("hydra")]
+    work = plan_resume(directory, [line for line in overrides if line not in lines], trust)
     runs = find_runs([directory])
+    study = runs[0].result()["study"]
+    if study in composer.options("experiment") and runs[0].path.parent.parent == directory:
+        lines.append(f"experiment={study}")
+    head = load_head(composer, [composer.parse(line) for line in lines])
     done = len(runs) - len(work.folders)
     print(f"{done} of {_count(len(runs), 'run')} already finished", flush=True)
     if work.stacks:
-        _carry_out(work, composer, head, directory, compare=len(runs) > 1)
+        _carry_out(work, composer, head, compare=len(runs) > 1)
+        _analyse(head.hydra.runtime.choices.get("experiment"), directory)
     return runs
 
 
-def _carry_out(
-    work: Plan,
-    composer: Composer,
-    head: DictConfig,
-    out: Path,
-    compare: bool,
-    baseline: str | None = None,
-) -> None:
-    elsewhere = uses_plugin(head, "launcher")
-    errors = launch(work, composer, head, out) if elsewhere else execute(work, out)
+def _carry_out(work: Plan, composer: Composer, head: DictConfig, compare: bool) -> None:
+    errors = launch(work, composer, head) if uses_plugin(head, "launcher") else execute(work)
     results = {folder: folder.result() for folder in work.folders}
     finished = {f: result for f, result in results.items() if result["status"] == "finished"}
     try:
@@ -100,17 +103,29 @@ def _carry_out(
         elif finished:
             from rlx.analysis.report import report
 
-            report([out], baseline)
+            report([work.out], _baseline(head, work))
         if finished and next(iter(finished)).config()["log"]["tensorboard"]:
-            print(f"Curves: {shlex.join(['tensorboard', '--logdir', str(out)])}")
+            print(f"Curves: {shlex.join(['tensorboard', '--logdir', str(work.out)])}")
     finally:
-        raise_failures(work, out, errors)
+        raise_failures(work, errors)
+
+
+def _baseline(head: DictConfig, work: Plan) -> str | None:
+    """The study's, unless the command line has left those arms out."""
+    baseline = (head.get("study") or {}).get("baseline")
+    return baseline if any(baseline in parts(arm.name) for arm in work.out.iterdir()) else None
+
+
+def _analyse(study: str | None, out: Path) -> None:
+    if study and (analysis := STUDIES / study / "analysis.py").exists():
+        runpy.run_path(str(analysis))["main"](out)
 
 
 def _command(request: Request, multirun: bool) -> str:
     flags = ["-m"] * multirun
     flags += ["--config-dir", str(request.config_dir)] if request.config_dir else []
     flags += ["--config-name", request.config_name] if request.config_name != "config" else []
+    flags += ["--trust"] * request.trust
     return shlex.join(["rlx", "train", *flags, *request.overrides])
 
 

@@ -174,6 +174,10 @@ class Evaluator:
             scores[row].returns.append(float(returns[index]))
             scores[row].capped += int(capped[index])
             scores[row].error = scores[row].error or envs.errors.get(slot)
+            if not np.isfinite(returns[index]):
+                scores[row].error = FloatingPointError(
+                    f"an evaluation's return is {returns[index]}"
+                )
             if has_values:
                 scores[row].predictions.append(tuple(predictions[index]))
 

@@ -18,7 +18,12 @@ from rlx.seeding import Draws, Seeds
 from rlx.settings import Config
 
 
-def open_donor(config: Config, parts: Components, trust: bool) -> Components | None:
+def try_donor(config: Config, trust: bool) -> None:
+    """Refuse a donor that is missing, does not fit, or needs a trust that was not given."""
+    _open_donor(config, Seeds((0,)), trust)
+
+
+def _open_donor(config: Config, seeds: Seeds, trust: bool) -> Components | None:
     """The policy to preload from, if there is one, set up for this config's env."""
     if (path := config.get("replay", {}).get("preload")) is None:
         return None
@@ -27,15 +32,16 @@ def open_donor(config: Config, parts: Components, trust: bool) -> Components | N
         saved = folder.config()
         # Its env is never made, so only its agent and network need to be trusted.
         donor = checked({**saved, "env": {"_target_": "rlx.envs.source.GymEnv"}}, trust)
-        donor["env"] = {**config["env"], "normalize_obs": saved["env"]["normalize_obs"]}
-        return restore_policy(folder, donor, parts.seeds)
+        donor["env"] = {**config["env"], "normalize_obs": saved["env"]["normalize_obs"] is True}
+        return restore_policy(folder, donor, seeds)
     except UsageError as error:
         raise UsageError(f"replay.preload: {error}") from error
 
 
 def preload(config: Config, parts: Components) -> None:
     """Each run plays the donor's policy in episodes of its own, with some actions at random."""
-    if (donor := open_donor(config, parts, trust=True)) is None:  # planning has checked the trust
+    donor = _open_donor(config, parts.seeds, trust=True)  # planning has tried it
+    if donor is None:
         return
     ring, epsilon = parts.replay.preloaded, config["replay"]["preload_epsilon"]
     seeds = Seeds(tuple(parts.seeds.integers("preload", 1)[:, 0].tolist()))

@@ -27,6 +27,7 @@ class Runner:
 
     def run(self, stop: StopRequest) -> None:
         agent, collector, recorder = self.agent, self.collector, self.recorder
+        self.finish(self.rows_due(None))  # killed after the last checkpoint, before the result
         while recorder.running and not stop:
             action = agent.act(collector.envs.obs, collector.envs.mask)
             transition, episodes = collector.step(action)
@@ -58,17 +59,14 @@ class Runner:
                 self.fail({row: score.error})
 
     def finish(self, rows: list[int]) -> None:
-        finished = []
         for row in rows:
-            weights = self.policy(row)
-            if not all(np.isfinite(array).all() for array in weights.values()):
+            if not all(np.isfinite(array).all() for array in self.policy(row).values()):
                 self.fail({row: FloatingPointError("diverged: a weight is not finite")})
-                continue
-            self.recorder.write_policy(row, weights)
+        rows = [row for row in rows if row in self.recorder.running]
+        self.save(rows)
+        for row in rows:
             self.recorder.close(row, "finished", self.agent.updates)
             self.collector.stop(row)
-            finished.append(row)
-        self.checkpoint(finished)
 
     def fail(self, errors: Mapping[int, Exception]) -> None:
         for row, error in errors.items():
@@ -77,17 +75,20 @@ class Runner:
                 self.collector.stop(row)
 
     def pause(self, status: str) -> None:
-        """Save all that the running rows need in order to go on from here."""
         rows = list(self.recorder.running)
-        self.checkpoint(rows)
+        self.save(rows)
         for row in rows:
-            self.recorder.write_policy(row, self.policy(row))
             self.recorder.write_result(row, status, self.agent.updates)
         self.checkpoints.restart_timer()
 
-    def checkpoint(self, rows: list[int]) -> None:
+    def save(self, rows: list[int]) -> None:
+        """Write the policies of these rows, and all that they need to go on from here."""
+        if not rows:
+            return
         self.recorder.mark(rows)
         self.checkpoints.save({row: self.recorder.folders[row] for row in rows}, self.clock.steps)
+        for row in rows:
+            self.recorder.write_policy(row, self.policy(row))
 
     def policy(self, row: int) -> dict[str, np.ndarray]:
         parts = [part for part in (self.agent.policy, self.collector.normalizer) if part]

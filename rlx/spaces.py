@@ -56,7 +56,10 @@ class CountableObservations:
         self.input_shape = (sum(self.sizes),)
 
     def encode(self, obs: Any) -> np.ndarray:
-        return obs - self.starts
+        indices = obs - self.starts
+        if not all(0 <= i < size for i, size in zip(indices.tolist(), self.sizes, strict=True)):
+            raise ValueError(f"the observation {obs} is not in {self.space}")
+        return indices
 
     def decode(self, obs: np.ndarray) -> Any:
         parts = obs + self.starts

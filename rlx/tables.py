@@ -56,8 +56,7 @@ class QTable:
         self.values[row] = weights["q"]
 
     def _states(self, obs: np.ndarray) -> np.ndarray:
-        # An index out of range must not end the other runs of the stack, hence "clip".
-        return np.ravel_multi_index(tuple(np.moveaxis(obs, -1, 0)), self.sizes, mode="clip")
+        return np.ravel_multi_index(tuple(np.moveaxis(obs, -1, 0)), self.sizes)
 
 
 def value_of(q: np.ndarray, action: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from rlx.errors import describe
 from rlx.evaluation import Evaluator
 from rlx.preloading import preload
 from rlx.processes import StopRequest
-from rlx.recording.checkpoints import Checkpoints, saved_steps
+from rlx.recording.checkpoints import Checkpoints, saves
 from rlx.recording.folder import RunFolder
 from rlx.recording.recorder import Recorder, Report
 from rlx.runner import Runner
@@ -67,6 +67,7 @@ def _train(
             checkpoints = Checkpoints(saved, len(seeds), config["checkpoint"]["every_seconds"])
             if step:
                 checkpoints.load(folders, step)
+                agent.abandon_episodes(collector.restarted)
             else:
                 preload(config, parts)
             recorder.open(agent.updates, collector.restarted)
@@ -81,14 +82,13 @@ def _train(
 
 
 def _by_checkpoint(folders: list[RunFolder]) -> Iterator[tuple[int, list[RunFolder]]]:
-    """Groups of runs, each with the latest step that they all have a checkpoint of, or 0.
+    """Groups of runs, each with the step of the latest checkpoint that they share, or 0.
 
-    There is one group, unless a run failed or finished before the others.
+    There is one group, unless a run failed, finished or was resumed apart from the others.
     """
-    saved = {folder: saved_steps(folder) or {0} for folder in folders}
-    while saved:
-        counts = Counter(step for steps in saved.values() for step in steps)
-        step = max(counts, key=lambda step: (counts[step], step))
-        group = [folder for folder, steps in saved.items() if step in steps]
-        yield step, group
-        saved = {folder: steps for folder, steps in saved.items() if step not in steps}
+    left = {folder: saves(folder) or {(0, "")} for folder in folders}
+    while left:
+        counts = Counter(save for found in left.values() for save in found)
+        save = max(counts, key=lambda save: (counts[save], save))
+        yield save[0], [folder for folder, found in left.items() if save in found]
+        left = {folder: found for folder, found in left.items() if save not in found}

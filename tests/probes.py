@@ -159,3 +159,15 @@ class Unrepeatable(Chain):
     def observe(self):
         self.total += 1
         return np.array([self.total / 1e4, 0], np.float32)
+
+
+class GlobalTable(Chain):
+    """Draws its reward from `np.random` once, when it is built."""
+
+    def __init__(self):
+        super().__init__()
+        self.reward = np.random.random()
+
+    def step(self, action):
+        obs, _, *rest = super().step(action)
+        return obs, self.reward, *rest

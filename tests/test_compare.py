@@ -11,7 +11,8 @@ from browser import dom_of, needs_browser
 from conftest import config_of
 
 import rlx
-from rlx.recording.folder import RunFolder
+from rlx.analysis.comparison import band
+from rlx.recording.folder import RunFolder, find_runs
 
 BASE = config_of("preset=none")
 
@@ -24,6 +25,7 @@ def fake(folder, scores, seeds=None, status="finished", **agent):
         run.path.mkdir(parents=True)
         run.write_config({**BASE, "seed": seed, "env": env, "agent": {**BASE["agent"], **agent}})
         result = {"format": 1, "status": status, "seed": seed, "arm_index": len(agent)}
+        result |= {"env_steps": 200, "changes": []}
         result |= {"eval_return": score, "overestimation": None, "capped_episodes": 0}
         run.write_result({**result, "seconds": 2, "reward_threshold": 10})
         lines = [f"{step},eval/return,{score * step / 200}\n" for step in (100, 200)]
@@ -158,3 +160,12 @@ def test_light_commands_do_not_import_torch(train, arguments):
     command = [sys.executable, "-X", "importtime", "-m", "rlx", *arguments.split()]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert " rlx.cli" in imports and " torch" not in imports
+
+
+def test_evaluations_at_slightly_different_steps_make_one_curve():
+    fake("x/a", [1, 3])
+    for run, steps in zip(find_runs(["x"]), ((10_002, 20_000), (10_004, 20_008)), strict=True):
+        lines = "".join(f"{step},eval/return,{run.result()['eval_return']}\n" for step in steps)
+        (run.path / "metrics.csv").write_text(f"step,metric,value\n{lines}")
+    curve = band(rlx.compare("x").arms[0], "eval/return")
+    assert (curve.steps.tolist(), curve.value.tolist()) == ([10_003, 20_004], [2, 2])

@@ -58,6 +58,7 @@ def test_a_preset_follows_the_env_id_and_yields_to_the_command_line():
     assert config_of("env.id=probes.Chain")["agent"] == plain["agent"]
     assert config_of("env.id=Acrobot-v1") == config_of("env=acrobot")
     assert config_of("agent.optimizer.lr=0.5")["agent"]["optimizer"]["lr"] == 0.5
+    assert config_of("exploration=boltzmann")["exploration"]["fraction"] == 0.2
     assert "every" not in config_of("target_update=soft")["target_update"]
 
 
@@ -110,6 +111,7 @@ def test_a_count_may_be_written_in_any_exact_way(text):
         ("agent=reinforce +replay=uniform", "replay"),
         ("exploration=gaussian", "epsilon_greedy"),
         ("env=taxi env.normalize_obs=true", "env.normalize_obs"),
+        ("env.wrappers=[gymnasium.wrappers.NormalizeReward]", "NormalizeReward"),
         ("-m agent=dqn,a2c agent.tau=1", "agent.tau"),
         ("-m agent=dqn,sarsa", "agent=sarsa"),
         ("-m seed=range(1000000000)", "100,000"),
@@ -161,3 +163,9 @@ def test_a_file_that_cannot_be_used_is_named(cli, name, text, named):
     write(f"conf/agent/{name}.yaml", text)
     code, _, errors = cli("train", "--config-dir", "conf", f"agent={name}")
     assert code == 2 and named in errors and errors.count("\n") == 1
+
+
+def test_no_preset_overrides_a_users_own_env_file(cli):
+    write("conf/env/mine.yaml", "defaults: [cartpole, _self_]\nnormalize_obs: false")
+    shown = cli("train", "--config-dir", "conf", "env=mine", "--cfg")[1]
+    assert yaml.safe_load(shown)["env"]["normalize_obs"] is False

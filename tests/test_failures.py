@@ -146,3 +146,10 @@ def test_memory_stays_flat_over_ten_times_the_usual_length(launch):
     early, late = sizes[len(sizes) // 5], max(sizes)
     print(f"{early:.0f} MB a fifth of the way, and {late:.0f} MB at most")
     assert process.returncode == 0 and late < early + 10
+
+
+def test_an_evaluation_that_returns_nan_fails_the_run(cli):
+    episode = int(Seeds((0,)).integers("evaluation", 1)[0, 0])
+    wrapper = f"{{_target_:probes.Faulty,episode_seed:{episode},fault:'nan'}}"
+    code, _, errors = cli("train", *QUICK, f"env.wrappers=[{wrapper}]")
+    assert code == 1 and "evaluation's return is nan" in errors

@@ -16,7 +16,7 @@ CONTINUOUS = "+env.kwargs.continuous=true"
 WITH_VALUES = {
     "dqn": f"agent=dqn {DQN}",
     "ddqn, dueling": f"agent=ddqn agent.dueling=true {DQN}",
-    "dqn, no replay or target": f"replay=none target_update=none exploration=boltzmann {OFF_POLICY}",
+    "dqn, bare": f"replay=none target_update=none exploration=boltzmann {OFF_POLICY}",
     "q_learning": f"agent=q_learning {TABULAR}",
     "double_q_learning": f"agent=double_q_learning {TABULAR} exploration.end=0.5",
     "sarsa": f"agent=sarsa {TABULAR}",

@@ -21,6 +21,7 @@ AGENTS = {
     "reinforce": "agent=reinforce",
     "random": "agent=random",
     "env on global generators": f"env.id=probes.GlobalRandom {EARLY}",
+    "env built from them": f"env.id=probes.GlobalTable {EARLY}",
 }
 
 

@@ -177,7 +177,9 @@ def test_extending_at_a_learning_rate_of_zero_is_refused_with_the_way_out(cli):
     assert outcome(run.folder)["policy"] != before
 
 
-@pytest.mark.parametrize("override", ["total_steps=10", "total_episodes=9", "agent.gamma=0.5", "x"])
+@pytest.mark.parametrize(
+    "override", ["total_steps=10", "total_episodes=9", "agent.gamma=0.5", "x", "total_steps=[1"]
+)
 def test_a_change_that_resume_cannot_make_is_named(cli, override):
     begin("")
     code, _, errors = cli("resume", "x", override)
@@ -232,3 +234,52 @@ def test_a_format_from_the_future_is_refused(cli):
     (run,) = begin("")
     (run.folder / "result.json").write_text(json.dumps({**run.result, "format": 99}))
     assert "has format 99" in cli("resume", "x")[2]
+
+
+def test_runs_that_were_resumed_apart_can_be_extended_together():
+    overrides = f"{EARLY} agent.anneal_lr=false seed=[0,1]"
+    whole = begin(f"{overrides} total_steps=500 schedule_length=300", "whole")
+    for run in begin(overrides):
+        rlx.resume(run.folder, ["total_steps=400"])
+    for run, expected in zip(rlx.resume("x", ["total_steps=500"]), whole, strict=True):
+        assert outcome(run.folder)["policy"] == outcome(expected.folder)["policy"]
+
+
+def test_runs_that_learnt_at_different_rates_are_not_pooled_once_the_rate_is_the_same():
+    begin(f"{EARLY} agent.anneal_lr=false agent.optimizer.lr=0.1,0.001 sweep.workers=1")
+    rlx.resume("x", ["total_steps=310", "agent.optimizer.lr=0.01"])
+    assert [row["key"] for row in rlx.compare("x").differences] == ["changes"]
+
+
+def test_a_finished_run_without_its_checkpoint_is_not_trained_again(cli):
+    (run,) = begin("agent.anneal_lr=false")
+    (run.folder / "checkpoint-300.safetensors").unlink()
+    assert "checkpoint is gone" in cli("resume", "x", "total_steps=400")[2]
+
+
+def test_a_kill_while_the_folders_are_made_drops_no_seed(monkeypatch):
+    write = RunFolder.write_result
+    with monkeypatch.context() as patch:
+        patch.setattr(RunFolder, "write_result", lambda f, r: kill() if r["seed"] else write(f, r))
+        with pytest.raises(Killed):
+            begin("seed=[0,1,2]")
+    assert [run.result["status"] for run in rlx.resume("x")] == ["finished"] * 3
+
+
+def test_a_stacks_lock_holds_from_inside_any_of_its_folders(cli, monkeypatch):
+    first, second = begin("seed=[0,1] agent.anneal_lr=false")
+    with RunFolder(first.folder).locked([0, 1]):
+        monkeypatch.chdir(second.folder)
+        assert "another process" in cli("resume", ".", "total_steps=400")[2]
+
+
+def test_a_preloaded_run_goes_on_without_its_donor(at_step):
+    (donor,) = begin("agent=angle_rule", "donor")
+    overrides = f"{EARLY} replay.preload={donor.folder} replay.preload_steps=50"
+    begin(overrides, "whole")
+    at_step[77] = interrupt
+    with pytest.raises(Interrupted):
+        begin(overrides)
+    shutil.rmtree("donor")
+    rlx.resume("x")
+    assert outcomes("x") == outcomes("whole")

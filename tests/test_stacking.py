@@ -124,3 +124,16 @@ def test_adams_steps_are_torchs_own(options):
         twin.grad = steps.gradient
         plain.step()
     assert torch.equal(network.weights, twin)
+
+
+def test_weight_decay_leaves_a_frozen_parameter_alone():
+    def module(input_shape, output_size):
+        mlp = MLP(input_shape, output_size)
+        mlp[0].requires_grad_(False)
+        return mlp
+
+    network = stack(module)
+    before = network.export(0)
+    learner(network, partial(torch.optim.AdamW, lr=0.1)).step(network(inputs(3, 2, 4)).sum((1, 2)))
+    same = [name for name, value in network.export(0).items() if (value == before[name]).all()]
+    assert same == ["0.weight", "0.bias"]

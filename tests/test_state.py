@@ -52,15 +52,14 @@ def test_a_component_with_no_code_for_checkpoints_goes_on_as_it_was():
     assert [copy.advance() for _ in range(3)] == [original.advance() for _ in range(3)]
 
 
-def test_a_dataclasss_fields_are_settings_and_its_other_attributes_state():
+def test_a_dataclasss_fields_are_state_too():
     @dataclass
-    class Rule:
-        rate: float
+    class Decay:
+        epsilon: float
 
-    saved, fresh = Rule(0.1), Rule(0.5)
-    saved.calls = 7
-    through_json(saved, fresh)
-    assert (fresh.rate, fresh.calls) == (0.5, 7)
+    fresh = Decay(1.0)
+    through_json(Decay(0.25), fresh)
+    assert fresh.epsilon == 0.25
 
 
 def test_an_object_that_cannot_be_rebuilt_is_named():

@@ -65,3 +65,8 @@ def test_trust_lets_a_run_use_its_own_parts(train):
     with pytest.raises(rlx.UsageError, match="--trust"):
         rlx.load(run.folder)
     assert rlx.load(run.folder, trust=True).act([1, 0]) in (0, 1)
+
+
+def test_nothing_of_a_donors_env_is_run(train, sent):
+    tamper(sent, "env", "normalize_obs", CALL)
+    assert train(f"replay.preload={sent.folder} replay.preload_steps=5")

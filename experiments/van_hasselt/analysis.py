@@ -1,4 +1,4 @@
-"""The max of noisy estimates is too high. Selecting with one set and valuing with another is not."""
+"""The max of noisy estimates is too high. Picking by one set and valuing by another is not."""
 
 from collections.abc import Callable
 from pathlib import Path

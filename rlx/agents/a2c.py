@@ -101,3 +101,8 @@ class A2C(Agent):
             "entropy": entropy,
             "v": value.mean(-1),
         }
+
+    def abandon_episodes(self, where: np.ndarray) -> None:
+        if self.rollout:
+            last = self.rollout[-1]
+            self.rollout[-1] = last._replace(truncated=last.truncated | where)

@@ -60,6 +60,9 @@ class Agent(ABC):
         """The policy network's outputs as a score for each action, or as a continuous action."""
         return outputs
 
+    def abandon_episodes(self, where: np.ndarray) -> None:  # noqa: B027
+        """Told where [S, N] a resumed episode could not be replayed, so a new one has begun."""
+
     def gauges(self) -> Metrics:
         """Current values to be logged. By default, those of the agent's `exploration`."""
         return getattr(getattr(self, "exploration", None), "gauges", dict)()

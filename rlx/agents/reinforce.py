@@ -69,3 +69,7 @@ class Reinforce(Agent):
         self.learner.step(loss)
         self.updates += 1
         return {"loss": loss, "entropy": entropy.mean(-1)}
+
+    def abandon_episodes(self, where: np.ndarray) -> None:
+        for env in np.flatnonzero(where):
+            self.unfinished[env] = []

@@ -45,3 +45,6 @@ class Sarsa(Agent):
         target = step.reward + step.discount(self.gamma) * value_of(next_q, next_action)
         self.updates += 1
         return self.q.update(step.obs, step.action, target)
+
+    def abandon_episodes(self, where: np.ndarray) -> None:
+        self.promised = np.where(where, -1, self.promised)

@@ -61,6 +61,8 @@ def load_arms(directories: Iterable[str | Path]) -> list[Arm]:
     seen: set[tuple[str, int]] = set()
     for path, (folder, result) in runs.items():
         config = essence(folder.config())
+        if result["changes"]:
+            config["changes"] = result["changes"]
         key = json.dumps(config, sort_keys=True, default=str)
         arm = arms.setdefault(key, Arm(config, unquote(path.parent.name)))
         if result["status"] != "finished":

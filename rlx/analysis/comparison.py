@@ -56,19 +56,23 @@ def compare(directories: Iterable[str | Path], baseline: str | None = None) -> C
 
 
 def band(arm: Arm, metric: str) -> Band | None:
-    """The curve at the steps where every run has the metric. Runs that end apart add their end."""
-    runs = [dict(zip(*curves.get(metric, ([], [])), strict=True)) for curves in arm.curves]
-    if not runs or not all(runs):
+    """The curve over the evaluations in which every run has the metric.
+
+    A3C's runs evaluate at slightly different steps, and runs on a budget of episodes end apart, so
+    evaluations are matched by their interval, and a point stands at their mean step.
+    """
+    every, runs = arm.config["eval.every"] or 1, []
+    for curves, result in zip(arm.curves, arm.finished.values(), strict=True):
+        points = zip(*curves.get(metric, ([], [])), strict=True)
+        runs.append(
+            {math.inf if s == result["env_steps"] else s // every: (s, v) for s, v in points}
+        )
+    shared = sorted(set.intersection(*map(set, runs))) if runs else []
+    if not shared:
         return None
-    shared = sorted(set.intersection(*map(set, runs)))
-    shared = shared[:: -math.ceil(len(shared) / MAX_POINTS) or -1][::-1]
-    points = {float(step): [run[step] for run in runs] for step in shared}
-    if arm.config["total_episodes"] is not None:
-        points[float(np.mean([max(run) for run in runs]))] = [run[max(run)] for run in runs]
-    if not points:
-        return None
-    estimates = np.array([statistics.estimate(values) for values in points.values()])
-    return Band(np.array(list(points)), *estimates.T)
+    shared = shared[:: -math.ceil(len(shared) / MAX_POINTS)][::-1]
+    steps, values = np.array([[run[key] for run in runs] for key in shared]).transpose(2, 0, 1)
+    return Band(steps.mean(1), *np.array([statistics.estimate(found) for found in values]).T)
 
 
 def _summarise(arm: Arm) -> Row:

@@ -37,7 +37,7 @@ class Components:
 def build(config: Config, seeds: Seeds) -> Components:
     """Each component gets its config keys, and those of the objects built so far that it names."""
     with _blaming("env"):
-        survey = instantiate(config["env"]).survey()
+        survey = instantiate(config["env"]).survey(int(seeds.integers("global", 1)[0, 0]))
     env = survey.env
     spaces = replace(survey.spaces, device=_device(config["device"]))
     if env.normalize_obs:

@@ -1,4 +1,4 @@
-"""The config files that rlx ships, and what they offer. Quick to import, for help and completion."""
+"""The config files that rlx ships, and what they offer. Light, for help and completion."""
 
 import textwrap
 from importlib.resources import files

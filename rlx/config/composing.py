@@ -79,12 +79,15 @@ class Composer:
         plain = self.load(lines)
         choices = {g: name for g, name in plain.hydra.runtime.choices.items() if g in GROUPS}
         config = _resolve(plain)
-        preset = self._find_preset(config)
+        preset = None if _is_users("env", choices.get("env")) else self._find_preset(config)
         if preset is not None:
             tuned = _resolve(self.load([f"presets={preset}", *lines]))
-            # A preset tunes the shipped options that it knows. It adds no key to another.
-            theirs = [g for g, name in choices.items() if g in PARTS and _is_users(g, name)]
-            config = _overlay(config, {k: v for k, v in tuned.items() if k not in theirs})
+            # A preset tunes the shipped options that it was made for, and adds no key to another.
+            for group in filter(config.get, PARTS):
+                other = tuned[group]["_target_"] != config[group]["_target_"]
+                if other or _is_users(group, choices.get(group)):
+                    del tuned[group]
+            config = _overlay(config, tuned)
         applied = frozenset(o.key_or_group for o in (*groups, *values))
         return Composed(config, choices, preset, applied)
 
@@ -140,7 +143,7 @@ def _overlay(config: Config, tuned: Config) -> Config:
     }
 
 
-def _is_users(group: str, name: str) -> bool:
+def _is_users(group: str, name: str | None) -> bool:
     return Path(group, f"{name}.yaml") not in shipped_files()
 
 

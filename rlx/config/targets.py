@@ -25,8 +25,6 @@ SAFE_WRAPPERS = [
     "FrameStackObservation",
     "GrayscaleObservation",
     "MaxAndSkipObservation",
-    "NormalizeObservation",
-    "NormalizeReward",
     "RescaleAction",
     "RescaleObservation",
     "ReshapeObservation",

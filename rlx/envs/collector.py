@@ -41,7 +41,7 @@ class Collector:
         self.lengths = np.zeros(self.envs.shape, np.int64)
         self.episode_seeds = np.zeros(self.envs.shape, np.int64)
         self.actions: deque[np.ndarray] = deque(maxlen=MAX_REPLAYED_STEPS)
-        self.restarted: set[int] = set()  # the runs that lost an episode in loading
+        self.restarted = np.zeros(self.envs.shape, bool)  # where loading lost an episode
         self.elsewhere: Callable[[], list[Episode]] | None = None  # what other workers have ended
         self._begin(list(range(len(self.envs.envs))))
 
@@ -93,7 +93,7 @@ class Collector:
         exact &= (self.envs.obs == state["obs"]).reshape(*self.envs.shape, -1).all(-1)
         exact &= self.replayable | (self.lengths == 0)
         lost = [slot for slot in slots if not exact.flat[slot]]
-        self.restarted = {slot // self.envs.shape[1] for slot in lost}
+        self.restarted.flat[lost] = True
         self._begin(lost)
 
     def _replay(self, slots: list[int]) -> np.ndarray:

@@ -28,12 +28,17 @@ def solve(env: gym.Env, gamma: float) -> Optimum | None:
     if callable(getattr(core, "action_mask", None)):
         allowed = np.array([core.action_mask(state) for state in range(shape[0])], bool)
 
-    outcomes = [
-        (state * shape[1] + action, *outcome)
-        for state, action in np.argwhere(allowed).tolist()
-        for outcome in core.P[state][action]
-    ]
-    cell, probability, following, reward, terminated = map(np.array, zip(*outcomes, strict=True))
+    try:
+        outcomes = [
+            (state * shape[1] + action, *outcome)
+            for state, action in np.argwhere(allowed).tolist()
+            for outcome in core.P[state][action]
+        ]
+        cell, probability, following, reward, terminated = map(
+            np.array, zip(*outcomes, strict=True)
+        )
+    except (LookupError, TypeError, ValueError):  # some other thing that is called P
+        return None
     goes_on = ~terminated.astype(bool)
     q: np.ndarray = np.zeros(shape)
     for _ in range(MAX_SWEEPS):

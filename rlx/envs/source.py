@@ -2,18 +2,23 @@
 
 import copy
 import importlib
+import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
+from gymnasium.wrappers import NormalizeObservation, NormalizeReward
 
 from rlx.errors import UsageError, describe, missing_extra, suggest
 from rlx.quantities import Count
 from rlx.seeding import global_fingerprint, global_generators, seed_global_generators
 from rlx.spaces import DiscreteActions, Spaces, actions_of, observations_of
+
+TRIAL_STEPS = 200
+TRIAL_SECONDS = 1.0
 
 gym.register("rlx/MaximizationBias-v0", "rlx.envs.maximization_bias:MaximizationBias")
 
@@ -50,12 +55,14 @@ class GymEnv:
             env = wrapper(env)
         return env
 
-    def survey(self) -> Survey:
-        """Make one copy and try it, so that a faulty env is refused before training."""
+    def survey(self, global_seed: int = 0) -> Survey:
+        """Make a copy and try it, so that a faulty env is refused before training."""
         try:
-            with global_generators(0), self.make() as env:
+            with global_generators(global_seed):
+                self.make().close()  # what its imports draw does not count
                 untouched = global_fingerprint()
-                spaces = _try(env)
+                with self.make() as env:
+                    spaces = _try(env)
                 stackable = global_fingerprint() == untouched
                 threshold = getattr(env.unwrapped.spec, "reward_threshold", None)
         except gym.error.NameNotFound as error:
@@ -64,13 +71,23 @@ class GymEnv:
         except Exception as error:
             reason = missing_extra("box2d") if "Box2D is not" in str(error) else describe(error)
             raise UsageError(f"env.id={self.id}: {reason}") from error
-        recipe = self if stackable else replace(self, wrappers=(*self.wrappers, SeedGlobals))
+        recipe = self if stackable else GloballySeeded(**vars(self), global_seed=global_seed)
         return Survey(recipe, spaces, stackable, threshold and float(threshold))
 
 
-class SeedGlobals(gym.Wrapper):
-    """Makes an env that draws from `np.random` or `random` follow the seed of its episode."""
+@dataclass(frozen=True)
+class GloballySeeded(GymEnv):
+    """For an env that draws from `np.random` or `random`: all the copies of a run are built from
+    the same state of those, and each episode seeds them again."""
 
+    global_seed: int = 0
+
+    def make(self) -> gym.Env:
+        with global_generators(self.global_seed):
+            return SeedGlobals(super().make())
+
+
+class SeedGlobals(gym.Wrapper):
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         if seed is not None:
             seed_global_generators(seed)
@@ -90,14 +107,26 @@ def _find(name: str) -> str | EnvSpec:
 
 def _try(env: gym.Env) -> Spaces:
     observations, actions = observations_of(env.observation_space), actions_of(env.action_space)
-    masked = False
-    for seed in range(3):
-        obs, info = env.reset(seed=seed)
-        example = np.array(observations.encode(obs), observations.dtype)
-        if example.shape != observations.shape:
-            raise UsageError(f"an observation does not fit the space {env.observation_space}")
-        masked = isinstance(actions, DiscreteActions) and "action_mask" in info
-        env.action_space.seed(seed)
+    layer = env
+    while isinstance(layer, gym.Wrapper):
+        if isinstance(layer, NormalizeObservation | NormalizeReward):
+            raise UsageError(
+                f"{type(layer).__name__} keeps statistics that evaluation, checkpoints and the "
+                "saved policy would not share; for observations, use env.normalize_obs=true"
+            )
+        layer = layer.env
+    obs, info = env.reset(seed=0)
+    example = np.array(observations.encode(obs), observations.dtype)
+    if example.shape != observations.shape:
+        raise UsageError(f"an observation does not fit the space {env.observation_space}")
+    masked = isinstance(actions, DiscreteActions) and "action_mask" in info
+    env.action_space.seed(0)
+    deadline = time.monotonic() + TRIAL_SECONDS
+    for step in range(TRIAL_STEPS):
         mask = np.asarray(info["action_mask"], np.int8) if masked else None
-        _obs, _reward, _terminated, _truncated, _info = env.step(env.action_space.sample(mask))
+        _obs, _reward, terminated, truncated, info = env.step(env.action_space.sample(mask))
+        if terminated or truncated:
+            _obs, info = env.reset(seed=step + 1)
+        if time.monotonic() > deadline:
+            break
     return Spaces(observations, actions, example, masked)

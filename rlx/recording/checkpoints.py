@@ -1,6 +1,7 @@
 """Checkpoint files. Each run's folder holds that run's rows of the stack's state."""
 
 import json
+import secrets
 import time
 import zlib
 from collections.abc import Mapping
@@ -38,9 +39,15 @@ class Checkpoints:
         """Older checkpoints stay until every one of these runs has the new one."""
         tree, arrays = state.capture(self.components)
         text = json.dumps(tree, separators=(",", ":"))
+        name = secrets.token_hex(8)
         for row, folder in folders.items():
             part = dict(self._share(key, array, row) for key, array in arrays.items())
-            metadata = {"format": str(FORMAT), "state": text, "crc32": _checksum(text, part)}
+            metadata = {
+                "format": str(FORMAT),
+                "save": name,
+                "state": text,
+                "crc32": _checksum(text, part),
+            }
             write_atomically(_file(folder, step), save(part, metadata))
         _discard_all_but(folders, step)
 
@@ -67,6 +74,15 @@ class Checkpoints:
 def saved_steps(folder: RunFolder) -> set[int]:
     names = (file.stem.removeprefix("checkpoint-") for file in folder.path.glob(_name("*")))
     return {int(name) for name in names if name.isdigit()}
+
+
+def saves(folder: RunFolder) -> set[tuple[int, str]]:
+    """The step of each checkpoint, and a name that only the parts written with it share."""
+    found = set()
+    for step in saved_steps(folder):
+        with safe_open(_file(folder, step), "numpy") as stream:
+            found.add((step, stream.metadata()["save"]))
+    return found
 
 
 def read(folder: RunFolder, step: int) -> tuple[Any, dict[str, np.ndarray]]:

@@ -86,7 +86,7 @@ class RunFolder:
             return False
 
     def _lock(self, stack: list[int]) -> FileLock:
-        siblings = (self.path.parent / f"seed={seed}" for seed in stack)
+        siblings = (self.path.resolve().parent / f"seed={seed}" for seed in stack)
         return FileLock(next((path for path in siblings if path.is_dir()), self.path) / ".lock")
 
     def _read(self, name: str, parse: Any) -> dict[str, Any]:

@@ -44,7 +44,7 @@ class Recorder:
         self.latest_return = np.full(clock.runs, np.nan)
         self._began = self._reported = self._flushed = time.monotonic()
 
-    def open(self, updates: int, restarted: Iterable[int]) -> None:
+    def open(self, updates: int, restarted: np.ndarray) -> None:
         """Begin to write, from the start or from the state that was loaded."""
         steps = self.clock.steps
         for row, folder in self.running.items():
@@ -52,7 +52,7 @@ class Recorder:
             self.logs[row] = RunLog(folder, config, self.marks[row].tolist())
             self.logs[row].note(f"resumed at step {steps}" if steps else "started")
             lost = [step for step in self.results[row]["restarted_episodes"] if step < steps]
-            if row in restarted:
+            if restarted[row].any():
                 self.logs[row].note("the episode in progress could not be replayed; began another")
                 lost.append(steps)
             self.results[row].update(restarted_episodes=lost)

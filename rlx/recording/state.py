@@ -1,11 +1,9 @@
 """The state of live objects as plain data, with no pickle: a JSON tree and named arrays.
 
 An object's state is its `state_dict()` if it has one, and otherwise its attributes, so most
-components need no code for checkpoints. Functions, frozen dataclasses and the plain-valued fields
-of other dataclasses are settings, not state.
+components need no code for checkpoints. Functions and frozen dataclasses are settings, not state.
 """
 
-import dataclasses
 import inspect
 import random
 from collections import deque, namedtuple
@@ -159,8 +157,7 @@ def _get(value: Any) -> Any:
         return value.getstate()
     if hasattr(value, "state_dict"):
         return value.state_dict()
-    fields = {f.name for f in dataclasses.fields(value)} if dataclasses.is_dataclass(value) else ()
-    return {k: v for k, v in vars(value).items() if not (k in fields and type(v) in PLAIN)}
+    return dict(vars(value))
 
 
 def _set(value: Any, state: Any) -> None:

@@ -21,7 +21,7 @@ PARAMETER_ALIGNMENT = 16
 class StackedNetwork:
     """Maps [S, B, ...] to [S, B, outputs], each seed through its own weights.
 
-    All parameters are views into `weights`, [S, P], in which a seed is a row. A chain of known
+    All that is learnt is a view into `weights`, [S, P], in which a seed is a row. A chain of known
     layers runs as batched operations; any other module runs whole, seed by seed.
     """
 
@@ -30,21 +30,21 @@ class StackedNetwork:
         self.noise_seeds = noise_seeds  # [S], for modules that draw random numbers
         self.batched = batched
         self.trainable = True
-        self._layout = [(p.shape, p.requires_grad) for p in modules[0].parameters()]
+        first = _learnt(modules[0])
         transposed = layers.stored_transposed(modules[0]) if batched else set()
-        self._transposed = [p in transposed for p in modules[0].parameters()]
-        size = sum(_round_up(shape.numel(), PARAMETER_ALIGNMENT) for shape, _ in self._layout)
-        device = next(modules[0].parameters()).device
+        self._layout = [(parameter.shape, parameter in transposed) for parameter in first]
+        size = sum(_round_up(parameter.numel(), PARAMETER_ALIGNMENT) for parameter in first)
+        device = first[0].device
         self.weights = torch.zeros(len(modules), _round_up(size, ROW_ALIGNMENT), device=device)
 
         views = self._views(self.weights)
         for row, module in enumerate(modules):
-            for parameter, view in zip(module.parameters(), views, strict=True):
+            for parameter, view in zip(_learnt(module), views, strict=True):
                 parameter.data = view[row].copy_(parameter.detach())
-        self.leaves: list[Tensor] = [p for m in modules for p in m.parameters() if p.requires_grad]
+        self.leaves: list[Tensor] = [p for module in modules for p in _learnt(module)]
         if batched:
             self.leaves = [v.detach().requires_grad_() for v in self.like_leaves(self.weights)]
-            operands = dict(zip(modules[0].parameters(), self.leaves, strict=True))
+            operands = dict(zip(first, self.leaves, strict=True))
             constants = {parameter: leaf.detach() for parameter, leaf in operands.items()}
             chain = layers.layers_of(modules[0])
             self._learning = [layers.batched(layer, operands) for layer in chain]
@@ -80,7 +80,7 @@ class StackedNetwork:
             self.weights.lerp_(other.weights, rate)
         if not self.batched:
             for module, source in zip(self.modules, other.modules, strict=True):
-                for buffer, value in zip(module.buffers(), source.buffers(), strict=True):
+                for buffer, value in zip(_buffers(module), _buffers(source), strict=True):
                     buffer.copy_(value)
 
     def export(self, row: int) -> dict[str, np.ndarray]:
@@ -92,7 +92,7 @@ class StackedNetwork:
         self.modules[row].load_state_dict({k: torch.tensor(v) for k, v in weights.items()})
 
     def state_dict(self) -> dict[str, Any]:
-        buffers = zip(*(module.buffers() for module in self.modules), strict=True)
+        buffers = zip(*(_buffers(module) for module in self.modules), strict=True)
         return {
             "weights": self.weights,
             "buffers": [torch.stack(same) for same in buffers],
@@ -103,7 +103,7 @@ class StackedNetwork:
         self.weights.copy_(state["weights"])
         self.noise_seeds = state["noise_seeds"]
         for row, module in enumerate(self.modules):
-            for buffer, values in zip(module.buffers(), state["buffers"], strict=True):
+            for buffer, values in zip(_buffers(module), state["buffers"], strict=True):
                 buffer.copy_(values[row])
 
     def like_leaves(self, buffer: Tensor) -> list[Tensor]:
@@ -111,12 +111,11 @@ class StackedNetwork:
         views = self._views(buffer)
         if self.batched:
             return [layers.operand(view) for view in views]
-        trained = [view for view, (_, learns) in zip(views, self._layout, strict=True) if learns]
-        return [view[row] for row in range(len(buffer)) for view in trained]
+        return [view[row] for row in range(len(buffer)) for view in views]
 
     def _views(self, buffer: Tensor) -> list[Tensor]:
         views, start = [], 0
-        for (shape, _), transposed in zip(self._layout, self._transposed, strict=True):
+        for shape, transposed in self._layout:
             flat = buffer[:, start : start + shape.numel()]
             if transposed:
                 views.append(flat.view(len(buffer), *reversed(shape)).mT)
@@ -170,7 +169,7 @@ def _check(module: nn.Module, input_shape: tuple[int, ...], output_size: int) ->
         raise UsageError(f"{name} fails on inputs {input_shape}: {describe(error)}") from error
     if shape != (2, output_size):
         raise UsageError(f"{name} must map 2 inputs to shape {(2, output_size)}, not {shape}")
-    if not any(parameter.requires_grad for parameter in module.parameters()):
+    if not _learnt(module):
         raise UsageError(f"{name} has no parameters to learn")
 
 
@@ -178,6 +177,15 @@ def _can_batch(modules: Sequence[nn.Module], input_shape: tuple[int, ...]) -> bo
     first = modules[0]
     flat = len(input_shape) == 1 or isinstance(layers.layers_of(first)[0], nn.Flatten)
     return flat and layers.is_batchable(first) and all(p.requires_grad for p in first.parameters())
+
+
+def _learnt(module: nn.Module) -> list[nn.Parameter]:
+    return [parameter for parameter in module.parameters() if parameter.requires_grad]
+
+
+def _buffers(module: nn.Module) -> list[Tensor]:
+    """All of a module's tensors that the optimiser must leave alone."""
+    return [*module.buffers(), *(p for p in module.parameters() if not p.requires_grad)]
 
 
 def _chain(chain: Sequence[layers.Layer], x: Tensor) -> Tensor:

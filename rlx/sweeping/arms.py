@@ -106,7 +106,7 @@ def expand(composer: Composer, lines: Sequence[str], multirun: bool) -> Sweep:
         if not override.is_hydra_override():
             axes.add(composer, override)
     arms = _arms(composer, axes)
-    return Sweep(Path(arms[0].config["out"]), arms, head, study)
+    return Sweep(Path(arms[0].config["out"]).expanduser(), arms, head, study)
 
 
 def load_head(composer: Composer, overrides: Sequence[Override]) -> DictConfig:
@@ -180,7 +180,9 @@ def _checked(composed: Composed, seeds: list[object] | None) -> Config:
         config["seed"] = seeds[0]
     config = checked(config)
     if donor := config.get("replay", {}).get("preload"):
-        config["replay"]["preload"] = str(Path(donor).resolve())  # so that resume finds it
+        config["replay"]["preload"] = str(
+            Path(donor).expanduser().resolve()
+        )  # so that resume finds it
     return config
 
 

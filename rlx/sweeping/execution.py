@@ -1,31 +1,26 @@
 """Carries out a plan, and accounts for every run that did not finish."""
 
-import shlex
 from collections import defaultdict
-from pathlib import Path
 
-from rlx.config.checking import checked
-from rlx.errors import Interrupted, RunsFailed, UsageError
+from rlx.errors import Interrupted, RunsFailed
 from rlx.processes import deferred_signals
 from rlx.sweeping.planning import Plan
 from rlx.sweeping.pool import train_locally
 from rlx.training import mark_unfinished
 
 
-def execute(plan: Plan, out: Path) -> list[str]:
+def execute(plan: Plan) -> list[str]:
     """Train here until done or interrupted. Returns the errors that ended whole stacks."""
     with deferred_signals() as stop:
         errors = train_locally(plan, stop)
     if stop:
         mark_unfinished(plan.folders, "interrupted")
         problems = "".join(f"{error}\n" for error in errors)
-        raise Interrupted(
-            f"{problems}interrupted; go on with: {resume_command(plan, out)}", stop.signals[0]
-        )
+        raise Interrupted(f"{problems}interrupted; go on with: {plan.go_on}", stop.signals[0])
     return errors
 
 
-def raise_failures(plan: Plan, out: Path, errors: list[str]) -> None:
+def raise_failures(plan: Plan, errors: list[str]) -> None:
     reasons: dict[str, list[str]] = defaultdict(list)
     for folder in plan.folders:
         result = folder.result()
@@ -38,15 +33,5 @@ def raise_failures(plan: Plan, out: Path, errors: list[str]) -> None:
         raise RunsFailed(
             f"{count} of {len(plan.folders)} runs failed:\n"
             + "\n".join(lines)
-            + f"\nEach folder's log.txt has details. Try again with: {resume_command(plan, out)}"
+            + f"\nEach folder's log.txt has details. Try again with: {plan.go_on}"
         )
-
-
-def resume_command(plan: Plan, out: Path) -> str:
-    words = ["rlx", "resume", f"./{out}" if str(out).startswith("-") else str(out)]
-    try:
-        for arm in {folder.path.parent: folder for folder in plan.folders}.values():
-            checked(arm.config(), trust=False)
-    except UsageError:
-        words.append("--trust")
-    return shlex.join(words)

@@ -46,11 +46,11 @@ def uses_plugin(head: DictConfig, kind: str) -> bool:
     return not head.hydra[kind]._target_.startswith("hydra.")
 
 
-def launch(plan: Plan, composer: Composer, head: DictConfig, out: Path) -> list[str]:
+def launch(plan: Plan, composer: Composer, head: DictConfig) -> list[str]:
     """Returns the errors that ended whole stacks."""
     stacks = [[RunFolder(folder.path.resolve()) for folder in stack] for stack in plan.stacks]
     try:
-        with plugin("launcher", composer, head, out, StackJob(stacks, Path.cwd())) as launcher:
+        with plugin("launcher", composer, head, plan.out, StackJob(stacks, Path.cwd())) as launcher:
             jobs = launcher.launch([[]] * len(stacks), initial_job_idx=0)
         return [job.return_value for job in jobs if job.return_value]
     except Exception as error:

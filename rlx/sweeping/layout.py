@@ -11,7 +11,7 @@ from rlx.config.building import arithmetic, build
 from rlx.config.checking import checked
 from rlx.config.composing import Composer
 from rlx.errors import Unsuited, UsageError
-from rlx.preloading import open_donor
+from rlx.preloading import try_donor
 from rlx.recording.state import footprint
 from rlx.seeding import Seeds
 from rlx.settings import Config
@@ -32,11 +32,9 @@ class Trial:
     reward_threshold: float | None
 
 
-def try_config(config: Config, trust: bool = False) -> Trial:
-    """`trust` concerns the run that `replay.preload` names."""
+def try_config(config: Config) -> Trial:
     with arithmetic():
         parts = build(config, Seeds((0,)))
-        open_donor(config, parts, trust)
         if config["log"]["video"]:
             Camera(parts.env, parts.spaces, 1).close()
     size = footprint(parts.agent)
@@ -53,13 +51,15 @@ def try_config(config: Config, trust: bool = False) -> Trial:
 
 def try_arm(arm: Arm, composer: Composer, trust: bool) -> Trial:
     try:
-        return try_config(arm.config, trust)
+        trial = try_config(arm.config)
     except Unsuited as error:
         agents = ", ".join(_agents_for(arm.config["env"], composer)) or "none"
         raise UsageError(
             f"agent={arm.choices.get('agent')} cannot run on {arm.config['env']['id']}: {error}; "
             f"agents that can: {agents}"
         ) from error
+    try_donor(arm.config, trust)
+    return trial
 
 
 def count_workers(config: Config, trials: Sequence[Trial], stack_size: int = 1) -> int:

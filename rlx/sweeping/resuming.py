@@ -5,15 +5,19 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from yaml import YAMLError
 
 from rlx.config.checking import checked
 from rlx.config.targets import allow_imports_from
-from rlx.errors import UsageError
+from rlx.errors import UsageError, describe
+from rlx.preloading import try_donor
 from rlx.recording import checkpoints
+from rlx.recording.claims import complete_claims
 from rlx.recording.folder import RunFolder, find_runs
 from rlx.settings import Config, flatten
 from rlx.sweeping.layout import count_workers, try_config
-from rlx.sweeping.planning import Plan, Stack
+from rlx.sweeping.planning import Plan, Stack, resume_command
 
 CHANGEABLE = (
     "total_steps",
@@ -32,6 +36,7 @@ def plan_resume(directory: Path, overrides: Sequence[str], trust: bool) -> Plan:
     stacks: dict[tuple[object, ...], Stack] = defaultdict(list)
     configs: dict[RunFolder, Config] = {}
     unused = set(changes)
+    complete_claims(directory)
     for folder in find_runs([directory]):
         result, saved = folder.result(), folder.config()
         unused -= flatten(saved).keys()
@@ -43,32 +48,57 @@ def plan_resume(directory: Path, overrides: Sequence[str], trust: bool) -> Plan:
             allow_imports_from(result["cwd"])
             allow_imports_from(Path.cwd())
         configs[folder] = _changed(checked(saved, trust), changes, trust)
-        for step in checkpoints.saved_steps(folder):
+        for step in (steps := checkpoints.saved_steps(folder)):
             checkpoints.read(folder, step)
+        if result["status"] == "finished" and not steps:
+            raise UsageError(f"{folder} cannot be extended: its checkpoint is gone")
         # Runs train together only while they are alike: one may have been extended on its own.
         alike = repr({**configs[folder], "seed": None})
         stacks[folder.path.parent, tuple(result["stack"]), alike].append(folder)
     if unused:
         raise UsageError(f"no run in {directory} has the key {min(unused)}")
-    if not stacks:
-        return Plan([], 0)
-
     arms = {key[2]: configs[stack[0]] for key, stack in stacks.items()}
-    trials = [try_config(config, trust) for config in arms.values()]
+    go_on = resume_command(directory, arms.values(), trust)
+    if not stacks:
+        return Plan(directory, [], 0, go_on)
+
+    trials = [try_config(config) for config in arms.values()]
+    unstarted = {
+        key[2] for key, stack in stacks.items() if not all(map(checkpoints.saved_steps, stack))
+    }
+    for name in unstarted:
+        try_donor(arms[name], trust)
     largest = max(len(folder.result()["stack"]) for folder, *_ in stacks.values())
     workers = count_workers(next(iter(arms.values())), trials, largest)
     for folder, config in configs.items():
-        folder.write_result({**folder.result(), "status": "running", "error": None})
-        if changes:
-            folder.write_config(config)
-    return Plan(list(stacks.values()), workers)
+        _reopen(folder, config)
+    return Plan(directory, list(stacks.values()), workers, go_on)
+
+
+def _reopen(folder: RunFolder, config: Config) -> None:
+    """config.yaml holds the values from now on, and result.json those that the agent had before."""
+    result, saved = folder.result(), folder.config()
+    before, after = flatten(saved), flatten(config)
+    step = max(checkpoints.saved_steps(folder), default=0)
+    earlier = [
+        {"until_step": step, key: before[key]}
+        for key in CHANGEABLE
+        if step and key.startswith("agent.") and before.get(key) != after.get(key)
+    ]
+    changes = result["changes"] + [change for change in earlier if change not in result["changes"]]
+    folder.write_result({**result, "status": "running", "error": None, "changes": changes})
+    if config != saved:
+        folder.write_config(config)
 
 
 def _parse(overrides: Sequence[str]) -> Config:
     for line in overrides:
         if "=" not in line or line.partition("=")[0] not in CHANGEABLE:
             raise UsageError(f"resume cannot take {line}; it can change {', '.join(CHANGEABLE)}")
-    return flatten(OmegaConf.to_container(OmegaConf.from_dotlist(list(overrides))))  # type: ignore[arg-type]
+    try:
+        return flatten(OmegaConf.to_container(OmegaConf.from_dotlist(list(overrides))))  # type: ignore[arg-type]
+    except (YAMLError, OmegaConfBaseException) as error:
+        raise UsageError(f"{' '.join(overrides)} cannot be read: {describe(error)}") from error
 
 
 def _budget_key(config: Config) -> str:

@@ -33,6 +33,7 @@ class TrialJob:
     out: Path
     command: str
     cwd: Path
+    trust: bool
 
     def __call__(self, config: DictConfig) -> float:
         """NaN, which the sweeper skips, for a trial that is refused or in which any seed fails."""
@@ -41,9 +42,9 @@ class TrialJob:
         values, folder = list(hydra.overrides.task), self.out / "trials" / str(hydra.job.num)
         try:
             sweep = expand(self.composer, [*self.fixed, *values, f"out={folder}"], multirun=True)
-            work = plan(sweep, self.composer, self.command, fill_cores=True, trust=True)
+            work = plan(sweep, self.composer, self.command, fill_cores=True, trust=self.trust)
             with redirect_stdout(io.StringIO()):
-                execute(work, folder)
+                execute(work)
             score, remark = _score(work.folders)
         except UsageError as error:
             score, remark = math.nan, str(error)
@@ -69,14 +70,14 @@ def search(
             "there is nothing to tune: give a range such as 'agent.gamma=interval(0.9,1)'"
         )
     fixed = [str(o.input_line) for o in given.values() if o not in varied]
-    out = Path(choose_out(head, list(given.values())))
+    out = Path(choose_out(head, list(given.values()))).expanduser()
     if (out / "trials").exists():
         raise UsageError(f"{out / 'trials'} already exists: choose another out")
     first = [f"{o.get_key_element()}={_example(o)}" for o in varied]
     try_arm(_arm(composer, [*fixed, *first]), composer, trust)
 
     print(f"Tuning {', '.join(o.key_or_group for o in varied)}, into {out}", flush=True)
-    job = TrialJob(composer, fixed, out.resolve(), command, Path.cwd())
+    job = TrialJob(composer, fixed, out.resolve(), command, Path.cwd(), trust)
     with plugin("sweeper", composer, head, out, job) as sweeper:
         try:
             sweeper.sweep([str(override.input_line) for override in varied])

@@ -13,6 +13,7 @@ network:
 replay:
   capacity: 50_000
 exploration:
+  _target_: rlx.exploration.EpsilonGreedy # what these values are for
   end: 0.1
   fraction: 0.1
 target_update:

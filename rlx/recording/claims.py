@@ -1,0 +1,86 @@
+"""Makes a sweep's run folders: all of them, even if it is killed halfway, or none."""
+
+import json
+import secrets
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+from rlx.errors import UsageError
+from rlx.recording.folder import FORMAT, Result, RunFolder, write_atomically
+from rlx.settings import Config
+
+UNTRAINED = {
+    "format": FORMAT,
+    "status": "running",
+    "error": None,
+    "seed": None,
+    "env_steps": 0,
+    "episodes": 0,
+    "updates": 0,
+    "eval_return": None,
+    "overestimation": None,
+    "capped_episodes": 0,
+    "seconds": 0.0,
+    "restarted_episodes": [],
+    "changes": [],
+}
+
+
+class Claim(NamedTuple):
+    """The folders of one arm."""
+
+    arm: str
+    config: Config
+    stacks: list[list[int]]
+    facts: Result  # for each run's result.json
+
+    def folder(self, out: Path, seed: int) -> RunFolder:
+        return RunFolder(out / self.arm / f"seed={seed}")
+
+
+def claim(out: Path, claims: list[Claim]) -> None:
+    """Making a folder is atomic, so two launches cannot share one."""
+    paths = [c.folder(out, seed).path for c in claims for stack in c.stacks for seed in stack]
+    intent, made = out / f".claim-{secrets.token_hex(4)}.json", []
+    try:
+        for path in paths:
+            if path.exists():
+                raise FileExistsError(None, None, str(path))
+        out.mkdir(parents=True, exist_ok=True)
+        write_atomically(intent, json.dumps(claims).encode())
+        for path in paths:
+            path.mkdir(parents=True)
+            made.append(path)
+    except OSError as error:
+        for path in made:
+            shutil.rmtree(path)
+        if intent.exists():
+            intent.unlink()
+        if isinstance(error, FileExistsError):
+            raise UsageError(
+                f"{error.filename} already exists: choose another out, or use rlx resume"
+            ) from error
+        raise UsageError(f"out: cannot make {error.filename}: {error.strerror}") from error
+    _fill(out, claims)
+    intent.unlink(missing_ok=True)
+
+
+def complete_claims(out: Path) -> None:
+    """Make the folders that a killed launch did not get to."""
+    for intent in out.glob(".claim-*.json"):
+        _fill(out, [Claim(*fields) for fields in json.loads(intent.read_bytes())])
+        intent.unlink(missing_ok=True)
+
+
+def _fill(out: Path, claims: list[Claim]) -> None:
+    for arm in claims:
+        for stack in arm.stacks:
+            for seed in stack:
+                folder = arm.folder(out, int(seed))
+                if arm.arm in ("", ".", "..") or arm.arm != Path(arm.arm).name:
+                    raise UsageError(f"{folder} is not the folder of an arm in {out}")
+                if not (folder.path / "result.json").exists():
+                    folder.path.mkdir(parents=True, exist_ok=True)
+                    folder.write_config({**arm.config, "seed": seed})
+                    folder.write_result({**UNTRAINED, "seed": seed, "stack": stack, **arm.facts})
