@@ -41,9 +41,11 @@ class Runner:
             if rows := self.rows_due(None):
                 self.finish(rows)
             if self.checkpoints.due():
-                self.pause("running")
+                self.pause()
         if recorder.running:
-            self.pause("interrupted")
+            self.save(rows := list(recorder.running))
+            for row in rows:
+                recorder.close(row, "interrupted", agent.updates)
 
     def rows_due(self, every: int | None) -> list[int]:
         """All running rows if the interval has come round, and otherwise those that are done."""
@@ -74,11 +76,11 @@ class Runner:
                 self.recorder.close(row, "failed", self.agent.updates, error)
                 self.collector.stop(row)
 
-    def pause(self, status: str) -> None:
+    def pause(self) -> None:
         rows = list(self.recorder.running)
         self.save(rows)
         for row in rows:
-            self.recorder.write_result(row, status, self.agent.updates)
+            self.recorder.write_result(row, "running", self.agent.updates)
         self.checkpoints.restart_timer()
 
     def save(self, rows: list[int]) -> None:

@@ -142,14 +142,15 @@ def write(path, text, encoding="utf-8"):
 
 
 def test_a_file_saved_on_windows_reads_the_same_and_beats_the_preset(cli):
-    text = "# @package _global_\n# γ für 学习\ndefaults: [dqn, _self_]\ntotal_steps: 1e3\n"
+    text = "# @package _global_\n# γ für 学习\ndefaults: [ddqn, _self_]\ntotal_steps: 1e3\n"
     write("my conf/agent/clean.yaml", text)
-    write("my conf/agent/windows.yaml", text.replace("\n", "\r\n"), "utf-8-sig")
+    write("my conf/agent/windows.yaml", f"---\n{text}".replace("\n", "\r\n"), "utf-8-sig")
     clean, windows = (
         cli("train", "--config-dir", "my conf", f"agent={name}", "out=x", "--cfg")[1]
         for name in ("clean", "windows")
     )
     assert clean == windows and yaml.safe_load(clean)["total_steps"] == 1000
+    assert yaml.safe_load(clean)["agent"]["double"]
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+# @package agent
 # Double DQN: DQN in which the online network picks the next action.
 defaults: [dqn, _self_]
 

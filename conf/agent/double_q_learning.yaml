@@ -1,3 +1,4 @@
+# @package agent
 # Tabular Double Q-learning: one table picks the next action, and another values it.
 defaults: [q_learning, _self_]
 

@@ -1,3 +1,4 @@
+# @package agent
 # Tabular Sarsa: learns the values of the policy that it follows, exploration included.
 defaults: [q_learning, _self_]
 

@@ -1,3 +1,4 @@
+# @package env
 # Swing a two-link arm above a line.
 defaults: [cartpole, _self_]
 

@@ -1,3 +1,4 @@
+# @package env
 # Balance a pole on a cart for up to 500 steps.
 _target_: rlx.envs.source.GymEnv
 id: CartPole-v1 # a Gymnasium id, module:Id, or module.Class

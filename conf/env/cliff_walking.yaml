@@ -1,7 +1,7 @@
 # @package _global_
 # Walk a grid along the edge of a cliff (Sutton and Barto, example 6.6).
 defaults:
-  - cartpole@env
+  - cartpole
   - _self_
 
 env:

@@ -1,3 +1,4 @@
+# @package env
 # Cross a slippery 4 × 4 grid without falling in.
 defaults: [cartpole, _self_]
 

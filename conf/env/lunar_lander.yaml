@@ -1,3 +1,4 @@
+# @package env
 # Land a craft between two flags. Needs the box2d extra.
 defaults: [cartpole, _self_]
 

@@ -1,3 +1,4 @@
+# @package env
 # Two states in which taking the max misleads (Sutton and Barto, example 6.7).
 defaults: [cartpole, _self_]
 

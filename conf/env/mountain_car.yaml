@@ -1,3 +1,4 @@
+# @package env
 # Rock an underpowered car out of a valley.
 defaults: [cartpole, _self_]
 

@@ -1,3 +1,4 @@
+# @package env
 # Swing a pendulum upright with a continuous torque.
 defaults: [cartpole, _self_]
 

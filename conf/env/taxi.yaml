@@ -1,3 +1,4 @@
+# @package env
 # Fetch and deliver a passenger on a grid, with action masks.
 defaults: [cartpole, _self_]
 

@@ -1,6 +1,7 @@
 """Where Hydra finds config files: the shipped ones, the studies, and a folder of the user's."""
 
 import io
+import re
 from pathlib import Path
 
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
@@ -18,7 +19,7 @@ from rlx.errors import UsageError, describe
 
 
 class TextSource(FileConfigSource):
-    """Hydra's own source misses a `# @package` line that follows a byte order mark."""
+    """Hydra's own source misses a `# @package` line after a byte order mark, `---` or a comment."""
 
     @staticmethod
     def scheme() -> str:
@@ -28,7 +29,8 @@ class TextSource(FileConfigSource):
         file = Path(self.path, self._normalize_file_name(config_path))
         try:
             text = file.read_text(encoding="utf-8-sig")
-            config, header = OmegaConf.load(io.StringIO(text)), self._get_header_dict(text)
+            config = OmegaConf.load(io.StringIO(text))
+            header = self._get_header_dict("\n".join(re.findall(r"^#\s*@package.*", text, re.M)))
         except Exception as error:
             raise UsageError(f"{file} cannot be read: {describe(error)}") from error
         return ConfigResult(self.provider, self.full_path(), config, header)

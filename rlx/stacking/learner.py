@@ -1,5 +1,6 @@
 """Gradient steps on a stacked network."""
 
+import copy
 import inspect
 from functools import partial
 from typing import Any, NamedTuple
@@ -99,7 +100,8 @@ class Learner:
         self.network.weights.copy_(shared.weights)
 
     def state_dict(self) -> dict[str, Any]:
-        return self.optimizer.state_dict()["state"]
+        state = self.optimizer.state_dict()["state"]
+        return state if self._shared is None else copy.deepcopy(state)  # others go on changing it
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         # The settings stay those of the config, which a resumed run may have changed.
