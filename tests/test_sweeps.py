@@ -179,3 +179,10 @@ def test_workers_can_start_without_fork(train, monkeypatch):
     monkeypatch.setattr(processes, "context", lambda: multiprocessing.get_context("spawn"))
     spawned = train("seed=0,1 sweep.max_stack=1")
     assert [outcome(run.folder) for run in spawned] == [outcome(run.folder) for run in forked]
+
+
+def test_one_arms_values_do_not_reach_the_next():
+    arms("+env.kwargs.a=1 network.hidden.0=3 agent.optimizer.lr=0.5")
+    config = arms("")[0].config
+    assert (config["env"]["kwargs"], config["network"]["hidden"]) == ({}, [64, 64])
+    assert config["agent"]["optimizer"]["lr"] != 0.5

@@ -51,6 +51,8 @@ def completions(prefix: str, **_: object) -> list[str]:
     for name, file in shipped_files().items():
         if name.parent.name in ("", *GROUPS):
             text = file.read_text(encoding="utf-8")
-            section = "" if "@package _global_" in text or not name.parent.name else f"{name.parent}."
+            section = (
+                "" if "@package _global_" in text or not name.parent.name else f"{name.parent}."
+            )
             keys |= flatten(yaml.safe_load(text), section).keys()
     return sorted(f"{key}=" for key in keys if not key.endswith("defaults"))

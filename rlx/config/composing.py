@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra.core.object_type import ObjectType
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.core.utils import setup_globals
@@ -21,6 +23,7 @@ from rlx.settings import GROUPS, PARTS, Config, flatten
 
 PATH_KEYS = ("out", "replay.preload")
 EXTRAS = {"hydra/launcher/submitit_slurm": "slurm", "hydra/sweeper/optuna": "optuna"}
+_SHIPPED_CACHE: dict[tuple[str, ...], DictConfig] = {}
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,8 @@ class Composer:
         setup_globals()
         self.loader = config_loader(config_dir)
         self.config_name = config_name
-        self._cache: dict[tuple[str, ...], DictConfig] = {}
+        # Composing takes 0.1 s. The shipped files stay as they are, but a user's may be edited.
+        self._cache = _SHIPPED_CACHE if config_dir is None else {}
 
     def parse(self, line: str) -> Override:
         key, _, value = line.partition("=")
@@ -51,12 +55,13 @@ class Composer:
     def is_group(self, key: str) -> bool:
         return any(source.is_group(key) for source in self.loader.get_sources())
 
-    def options(self, group: str) -> list[str]:
-        return self.loader.get_group_options(group)
+    def options(self, group: str, kind: ObjectType = ObjectType.CONFIG) -> list[str]:
+        sources = [source for source in self.loader.get_sources() if source.is_group(group)]
+        return sorted({name for source in sources for name in source.list(group, kind)})
 
     def load(self, lines: Sequence[str]) -> DictConfig:
         """What Hydra makes of these overrides, with its own `hydra` node."""
-        key = tuple(lines)
+        key = (self.config_name, *lines)
         if key not in self._cache:
             try:
                 self._cache[key] = self.loader.load_configuration(
@@ -73,15 +78,14 @@ class Composer:
         present = self.load(_lines(outer)).hydra.runtime.choices
         groups = [o for o in groups if o in outer or o.key_or_group in present]
         base = self.load(_lines(groups))
-        values = [o for o in overrides if not self.is_group(o.key_or_group) and _fits(o, base)]
-        lines = _lines([*groups, *values])
+        tree = OmegaConf.to_container(base)
+        values = [o for o in overrides if not self.is_group(o.key_or_group) and _fits(o, tree)]
 
-        plain = self.load(lines)
-        choices = {g: name for g, name in plain.hydra.runtime.choices.items() if g in GROUPS}
-        config = _resolve(plain)
+        choices = {g: name for g, name in base.hydra.runtime.choices.items() if g in GROUPS}
+        config = _resolve(base, values)
         preset = None if _is_users("env", choices.get("env")) else self._find_preset(config)
         if preset is not None:
-            tuned = _resolve(self.load([f"presets={preset}", *lines]))
+            tuned = _resolve(self.load([f"presets={preset}", *_lines(groups)]), values)
             # A preset tunes the shipped options that it was made for, and adds no key to another.
             for group in filter(config.get, PARTS):
                 other = tuned[group]["_target_"] != config[group]["_target_"]
@@ -95,7 +99,7 @@ class Composer:
         family = config.get("preset")
         if family in (None, "none"):
             return None
-        families = self.loader.list_groups("presets")
+        families = self.options("presets", ObjectType.GROUP)
         if family not in families:
             raise UsageError(
                 f"preset={family} is unknown; use none or one of {', '.join(families)}"
@@ -109,12 +113,11 @@ def _lines(overrides: Sequence[Override]) -> list[str]:
     return [str(override.input_line) for override in overrides]
 
 
-def _fits(override: Override, config: DictConfig) -> bool:
+def _fits(override: Override, node: Any) -> bool:
     """Whether the config has the override's key or, if it adds a key, the section for it."""
     path = override.key_or_group.split(".")
     if override.is_add() or override.is_force_add():
-        return path[0] in config or path[0] not in GROUPS
-    node: Any = OmegaConf.to_container(config)
+        return path[0] in node or path[0] not in GROUPS
     for name in path:
         if isinstance(node, list) and name.isdigit() and int(name) < len(node):
             node = node[int(name)]
@@ -125,11 +128,17 @@ def _fits(override: Override, config: DictConfig) -> bool:
     return True
 
 
-def _resolve(config: DictConfig) -> Config:
+def _resolve(config: DictConfig, values: list[Override]) -> Config:
+    """Apply overrides of values to a copy, which spares composing again for each arm."""
     try:
-        keys = [str(key) for key in config if key not in ("hydra", "study")]
-        task = OmegaConf.masked_copy(config, keys)
+        task = OmegaConf.masked_copy(
+            config, [str(k) for k in config if k not in ("hydra", "study")]
+        )
+        OmegaConf.set_struct(task, True)
+        ConfigLoaderImpl._apply_overrides_to_config(values, task)
         return OmegaConf.to_container(task, resolve=True, throw_on_missing=True)  # type: ignore[return-value]
+    except HydraException as error:
+        raise UsageError(_explain(error)) from error
     except OmegaConfBaseException as error:
         raise UsageError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
 
