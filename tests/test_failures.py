@@ -67,7 +67,7 @@ def test_a_signal_saves_every_run_and_says_how_to_go_on(launch, cli, number):
     process = launch(*ENDLESS)
     wait_until(logs_begun(4))
     assert "being trained by another process" in cli("resume", "x")[2]
-    assert cli("status", "x")[1].splitlines()[-1].split()[:3] == ["agent=dqn", "0", "2"]
+    assert cli("status", "x")[1].splitlines()[-1].split()[:3] == ["agent=dqn", "2", "running"]
     process.send_signal(number)
     _, errors = process.communicate()
     assert process.returncode == 128 + number and errors.endswith("go on with: rlx resume x\n")
@@ -89,7 +89,7 @@ def test_no_process_outlives_its_parent(launch, cli):
             return False
 
     wait_until(lambda: not any(map(alive, children)))
-    assert cli("status", "x")[1].splitlines()[-1].split()[:4] == ["agent=dqn", "0", "0", "1"]
+    assert cli("status", "x")[1].splitlines()[-1].split()[:3] == ["agent=dqn", "1", "interrupted"]
 
 
 def survive_kills(launch, overrides, kills):

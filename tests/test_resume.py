@@ -148,7 +148,10 @@ def test_resume_skips_the_finished_and_starts_what_never_began(cli, monkeypatch)
             begin(overrides)
     rlx.resume("x/agent=dqn")
     rows = [line.split() for line in cli("status", "x")[1].splitlines()[-2:]]
-    assert rows == [["agent=ddqn", *"00020", "0"], ["agent=dqn", *"20000", "300"]]
+    assert rows == [
+        ["agent=ddqn", "2", "not", "started", "0"],
+        ["agent=dqn", "2", "finished", "300"],
+    ]
     written = Path("x/agent=dqn/seed=0/result.json").stat().st_mtime_ns
     assert "2 of 4 runs already finished" in cli("resume", "x")[1]
     assert outcomes("x") == outcomes("whole")

@@ -60,6 +60,8 @@ def main(out: Path) -> None:
             first.plot(ACTION_COUNTS, curve, **style)
         first.plot(ACTION_COUNTS, exact, "k.", label="(m - 1) / (m + 1)")
         first.set(title="uniform noise", xlabel="actions, m", ylabel="bias", xscale="log")
+        first.set_xticks(ACTION_COUNTS[::3], list(map(str, ACTION_COUNTS[::3])))
+        first.minorticks_off()
         for axes, (name, error) in zip(others, errors.items(), strict=True):
             for curve, style in zip(error, looks, strict=True):
                 axes.plot(STATES, curve, **style)

@@ -20,7 +20,7 @@ def print_status(directory: Path) -> None:
         rows.append(
             {
                 "arm": str(arm.relative_to(directory)) if directory in arm.parents else arm.name,
-                **{name: str(counts[name]) for name in STATES},
+                "runs": ", ".join(f"{counts[name]} {name}" for name in STATES if counts[name]),
                 "steps saved": " to ".join(f"{s:,}" for s in sorted({min(steps), max(steps)})),
             }
         )
