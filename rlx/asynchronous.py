@@ -127,4 +127,7 @@ def _receive(pipes: list[Connection], parts: Components) -> list[Episode]:
             else:
                 episodes += message
                 parts.agent.updates += 1
+    if parts.clock.spent():  # the final policy has every worker's updates
+        for learner in parts.agent.learners:
+            learner.pull()
     return episodes

@@ -1,6 +1,7 @@
 """The config files that rlx ships, and what they offer. Light, for help and completion."""
 
 import textwrap
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
@@ -12,6 +13,7 @@ SHIPPED = Path(str(files("rlx.conf")))
 STUDIES = Path(str(files("rlx.experiments")))
 
 
+@cache
 def shipped_files() -> dict[Path, Path]:
     """Each file, by its path in the config tree."""
     return {

@@ -76,6 +76,10 @@ class Learner:
         if self.anneal_lr:
             self.optimizer.param_groups[0]["lr"] = np.asarray(self._annealed_lr()).item()
         _step(self.optimizer)
+        self.pull()
+
+    def pull(self) -> None:
+        """Take a copy of the shared weights, if there are any."""
         if self._shared is not None:
             self.network.weights.copy_(self._shared)
 
@@ -97,7 +101,7 @@ class Learner:
         self.optimizer.param_groups[0]["params"] = [shared.weights]
         self.optimizer.state.clear()
         self.optimizer.state[shared.weights] = shared.statistics
-        self.network.weights.copy_(shared.weights)
+        self.pull()
 
     def state_dict(self) -> dict[str, Any]:
         state = self.optimizer.state_dict()["state"]
