@@ -1,0 +1,2 @@
+defaults:
+  - /presets/tabular/Taxi-v4
