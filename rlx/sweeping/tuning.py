@@ -36,7 +36,7 @@ class TrialJob:
     trust: bool
 
     def __call__(self, config: DictConfig) -> float:
-        """NaN, which the sweeper skips, for a trial that is refused or in which any seed fails."""
+        """-inf if the trial is refused or any seed fails. A NaN would end an Optuna 2 study."""
         allow_imports_from(self.cwd)
         hydra = HydraConfig.get()
         values, folder = list(hydra.overrides.task), self.out / "trials" / str(hydra.job.num)
@@ -47,9 +47,9 @@ class TrialJob:
                 execute(work)
             score, remark = _score(work.folders)
         except UsageError as error:
-            score, remark = math.nan, str(error)
+            score, remark = -math.inf, str(error)
         print(f"trial {hydra.job.num}: {' '.join(values)}: {remark}", flush=True)
-        if not math.isnan(score):
+        if math.isfinite(score):
             (folder / "trial.json").write_text(json.dumps({"overrides": values, "score": score}))
         return score
 
@@ -79,11 +79,7 @@ def search(
     print(f"Tuning {', '.join(o.key_or_group for o in varied)}, into {out}", flush=True)
     job = TrialJob(composer, fixed, out.resolve(), command, Path.cwd(), trust)
     with plugin("sweeper", composer, head, out, job) as sweeper:
-        try:
-            sweeper.sweep([str(override.input_line) for override in varied])
-        except ValueError:  # how Optuna says that no trial has a score
-            if any(out.glob("trials/*/trial.json")):
-                raise
+        sweeper.sweep([str(override.input_line) for override in varied])
     files = sorted(out.glob("trials/*/trial.json"), key=lambda file: int(file.parent.name))
     if not files:
         raise RunsFailed("every trial failed")
@@ -113,6 +109,6 @@ def _score(folders: list[RunFolder]) -> tuple[float, str]:
     results = [folder.result() for folder in folders]
     for result in results:
         if result["status"] != "finished":
-            return math.nan, f"seed {result['seed']} failed: {result['error']}"
+            return -math.inf, f"seed {result['seed']} failed: {result['error']}"
     score = float(iqm(np.array([result["eval_return"] for result in results])))
     return score, f"IQM return {score:.4g}"
