@@ -6,20 +6,32 @@ NEGLIGIBLE = 0.01  # the weight that rewards not yet seen may have in a discount
 
 
 class ValueCheck:
-    """Sums, for each episode, the predicted value and the discounted return of its first states.
+    """For each env, a weighted mean over states of the predicted value and the return obtained.
 
-    A reward counts γ^k towards the state k steps before it, so it enters the sum of all the
-    returns with the weight Σ γ^k, which is kept in `weight`.
+    A state's weight is fixed before its return is known, and the weights add up to 1. Otherwise
+    the mean would be biased: dividing by an episode's length favours the episodes that end early.
+    So an episode's first `quota` states share the weight evenly. If it ends sooner, the weight
+    that is left goes to another episode, whose quota is the length of this one.
+
+    A reward counts γ^k towards the state k steps before it, so it enters the mean of the returns
+    with the weight Σ share × γ^k, which is kept in `weight`.
     """
 
-    def __init__(self, shape: tuple[int, int], gamma: float) -> None:
+    def __init__(self, shape: tuple[int, int], gamma: float, quota: int) -> None:
         self.gamma = gamma
-        self.states, self.predicted, self.obtained, self.weight, self.unseen = np.zeros((5, *shape))
+        self.quota = np.full(shape, quota)
+        self.share = 1 / self.quota  # the weight of each state of this episode
+        self.states = np.zeros(shape, int)  # taken from this episode
+        self.predicted, self.obtained, self.weight, self.unseen = np.zeros((4, *shape))
+
+    @property
+    def wants_states(self) -> np.ndarray:
+        return self.states < self.quota
 
     def add_states(self, where: np.ndarray, value: np.ndarray) -> None:
         self.states += where
-        self.weight += where
-        self.predicted += np.where(where, value, 0)
+        self.weight += where * self.share
+        self.predicted += np.where(where, self.share * value, 0)
 
     def add_rewards(self, reward: np.ndarray, terminated: np.ndarray) -> None:
         self.obtained += self.weight * reward
@@ -27,7 +39,7 @@ class ValueCheck:
 
     def is_settled(self, after: int = 0) -> np.ndarray:
         """Where the rewards still to come are negligible, or will be `after` more steps."""
-        return self.weight * self.gamma**after <= NEGLIGIBLE * self.states
+        return self.weight * self.gamma**after <= NEGLIGIBLE * self.share * self.states
 
     def cut(self, where: np.ndarray, value: np.ndarray) -> None:
         """Let the agent's own value stand for the rest, so that a perfect critic shows 0."""
@@ -35,7 +47,16 @@ class ValueCheck:
         self.unseen += where * self.weight
         self.weight *= ~where
 
+    def next_episode(self) -> np.ndarray:
+        """Pass on the weight that is left. Returns where there is any."""
+        again = self.wants_states & (self.states > 0)
+        left = self.share * (self.quota - self.states)
+        self.quota = np.where(again, self.states, 0)
+        self.share = left / np.maximum(self.quota, 1)
+        self.unseen += self.weight
+        self.states[:], self.weight[:] = 0, 0
+        return again
+
     def means(self) -> np.ndarray:
         """[S, N, 3]: the predicted value, the return, and the weight of what was not seen."""
-        sums = np.stack([self.predicted, self.obtained, self.unseen + self.weight], axis=-1)
-        return sums / np.maximum(self.states, 1)[..., None]
+        return np.stack([self.predicted, self.obtained, self.unseen], axis=-1)

@@ -31,25 +31,6 @@ def test_the_probability_of_improvement_is_mann_and_whitneys(a, b):
     assert statistics.probability_of_improvement(a, b) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("paired", [True, False])
-@pytest.mark.parametrize("seeds", [4, 7, 20])
-def test_the_permutation_test_agrees_with_scipys(paired, seeds):
-    a, b = np.random.default_rng(seeds).normal([[0.6], [0]], size=(2, seeds))
-    expected = stats.permutation_test(
-        (a, b),
-        lambda x, y, axis: stats.trim_mean(x, 0.25, axis) - stats.trim_mean(y, 0.25, axis),
-        permutation_type="samples" if paired else "independent",
-        n_resamples=20_000,
-        random_state=0,
-    ).pvalue
-    found = statistics.permutation_test(a, b, paired).p
-    assert found == pytest.approx(expected, abs=0.02 if seeds == 20 else 1e-9)
-
-
-def test_holms_correction():
-    assert statistics.holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
-
-
 def test_pairing_takes_out_what_the_seeds_share():
     shared = np.random.default_rng(0).normal(size=12) * 100
     assert statistics.difference(shared + 1, shared, paired=True) == pytest.approx((1, 1, 1))
@@ -67,3 +48,17 @@ def test_intervals_cover_about_what_they_claim(seeds, cap, truth):
     intervals = [found for found in map(statistics.estimate, samples) if not np.isnan(found.low)]
     assert len(intervals) > 400
     assert 0.92 <= np.mean([low <= truth <= high for _, low, high in intervals]) <= 0.99
+
+
+@pytest.mark.parametrize("seeds", [8, 16])
+def test_the_means_interval_covers_on_lopsided_scores_too(seeds):
+    samples = np.random.default_rng(seeds).normal(size=(500, seeds)).clip(max=0)
+    intervals = [statistics.estimate(sample, trim=0) for sample in samples]
+    assert np.mean([low <= -0.3989 <= high for _, low, high in intervals]) >= 0.93
+
+
+def test_five_seeds_rule_out_some_difference():
+    pairs = np.random.default_rng(0).normal([[1], [0]], size=(300, 2, 5))
+    intervals = [statistics.difference(a, b, paired=False) for a, b in pairs]
+    assert np.mean([low <= 1 <= high for _, low, high in intervals]) >= 0.95
+    assert np.median([high - low for _, low, high in intervals]) < 7

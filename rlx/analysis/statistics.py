@@ -1,6 +1,5 @@
-"""Estimates, 95% intervals and tests. The last axis of every sample runs over seeds."""
+"""Estimates and their 95% intervals. The last axis of every sample runs over seeds."""
 
-import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from scipy.special import ndtr, stdtrit
 
 ALPHA = 0.05
 BOOTSTRAP_FROM = 6  # seeds. Fewer cannot span a 95% interval, however they are resampled.
+MEAN_FROM = 8  # seeds. Fewer say too little of a tail, which the IQM ignores and the mean does not.
 RESAMPLES = 5_000
 MAX_DRAWS = 1_000_000  # large samples get fewer resamples, down to 1,000
 
@@ -20,11 +20,6 @@ class Estimate(NamedTuple):
     value: float
     low: float = math.nan
     high: float = math.nan
-
-
-class Test(NamedTuple):
-    p: float
-    least_p: float  # the smallest that any outcome with this many seeds could give
 
 
 def iqm(sample: np.ndarray) -> np.ndarray:
@@ -44,11 +39,13 @@ def estimate(sample: Sequence[float] | np.ndarray, trim: float = 0.25) -> Estima
     if len(values) < 2:
         return Estimate(float(values[0]) if len(values) else math.nan)
     centre = float(trimmed_mean(values, trim))
-    if len(values) >= BOOTSTRAP_FROM:
+    if len(values) >= (BOOTSTRAP_FROM if trim else MEAN_FROM):
         resampled = trimmed_mean(values[_resample(len(values))[0]], trim)
-        return Estimate(centre, *_percentiles(resampled, len(values)))
+        low, high = _percentiles(resampled, len(values))
+        ends = [low, high] if trim else [low, high, *_skewed_interval(values)]
+        return Estimate(centre, min(ends), max(ends))
     if trim == 0 or values[0] == values[-1]:
-        return Estimate(centre)  # so few say little of a tail, and nothing if all hit a ceiling
+        return Estimate(centre)  # so few say nothing of the spread if all hit a ceiling
     # Student's interval on the winsorised variance (Tukey and McLaughlin 1963), widened to hold
     # every seed: on its own it is far too narrow where scores are capped.
     cut = int(trim * len(values))
@@ -64,7 +61,11 @@ def difference(a: np.ndarray, b: np.ndarray, paired: bool) -> Estimate:
     """IQM(a) - IQM(b). Paired samples are resampled together."""
     value, fewest = float(iqm(a) - iqm(b)), min(len(a), len(b))
     if fewest < BOOTSTRAP_FROM:
-        return Estimate(value)
+        # From the two arms' own intervals (Zou and Donner 2008), where they have any.
+        ours, theirs = estimate(a), estimate(b)
+        below = math.hypot(ours.value - ours.low, theirs.high - theirs.value)
+        above = math.hypot(ours.high - ours.value, theirs.value - theirs.low)
+        return Estimate(value, value - below, value + above)
     first, second = _resample(len(a)) * 2 if paired else _resample(len(a), len(b))
     return Estimate(value, *_percentiles(iqm(a[first]) - iqm(b[second]), fewest))
 
@@ -87,43 +88,15 @@ def probability_of_improvement(a: np.ndarray, b: np.ndarray) -> float:
     return float(beaten.mean() / (2 * len(b)))
 
 
-def permutation_test(a: np.ndarray, b: np.ndarray, paired: bool) -> Test:
-    """The two-sided test of IQM(a) - IQM(b), exact where the permutations are few enough."""
-    n, pooled = len(a), np.concatenate([a, b])
-    count = 2**n if paired else math.comb(len(pooled), n)
-    draws = _resamples(len(pooled)) * 4
-    exact, rng = count <= draws, np.random.default_rng(0)
-    if paired:
-        swap = (
-            np.arange(count)[:, None] >> np.arange(n) & 1
-            if exact
-            else rng.integers(2, size=(draws, n))
-        )
-        first, second = np.where(swap, b, a), np.where(swap, a, b)
-    else:
-        if exact:
-            chosen = np.zeros((count, len(pooled)), bool)
-            np.put_along_axis(
-                chosen, np.array([*itertools.combinations(range(len(pooled)), n)]), True, 1
-            )
-        else:
-            chosen = rng.permuted(np.tile(np.arange(len(pooled)) < n, (draws, 1)), axis=1)
-        everything = np.broadcast_to(pooled, chosen.shape)
-        first, second = (everything[side].reshape(len(chosen), -1) for side in (chosen, ~chosen))
-    tolerance = 1e-12 * np.abs(pooled).max()
-    as_extreme = np.abs(iqm(first) - iqm(second)) >= abs(iqm(a) - iqm(b)) - tolerance
-    if exact:
-        return Test(float(as_extreme.mean()), (2 if n == len(b) else 1) / count)
-    return Test(float(as_extreme.sum() + 1) / (draws + 1), 1 / (draws + 1))
-
-
-def holm(p_values: Sequence[float]) -> list[float]:
-    """Adjusted so that the chance of any false verdict among them is at most α (Holm 1979)."""
-    order = np.argsort(p_values)
-    adjusted = np.empty(len(order))
-    scaled = np.asarray(p_values)[order] * np.arange(len(order), 0, -1)
-    adjusted[order] = np.maximum.accumulate(scaled).clip(max=1)
-    return adjusted.tolist()
+def _skewed_interval(values: np.ndarray) -> list[float]:
+    """For the mean: Student's, bent towards the longer tail (Hall 1992). Resampling cannot reach
+    as far into a tail as the seeds that were not drawn."""
+    n, mean, deviation = len(values), values.mean(), values.std(ddof=1)
+    skew = np.mean(((values - mean) / (deviation or 1)) ** 3) / math.sqrt(n)
+    t = stdtrit(n - 1, np.array([1 - ALPHA / 2, ALPHA / 2]))
+    if abs(skew) > 1e-9:
+        t = 3 / skew * (np.cbrt(1 + skew * (t - skew / 6)) - 1)
+    return (mean - t * deviation / math.sqrt(n)).tolist()
 
 
 def _resamples(size: int) -> int:
