@@ -14,7 +14,8 @@ from typing import NamedTuple
 from rlx import machine
 from rlx.analysis.arms import load_arms
 from rlx.analysis.statistics import estimate
-from rlx.analysis.tables import as_markdown, interval
+from rlx.analysis.tables import as_markdown
+from rlx.analysis.wording import interval
 
 
 class Row(NamedTuple):

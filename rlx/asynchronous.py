@@ -11,7 +11,7 @@ from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any
 
-from rlx import processes
+from rlx import processes, signals
 from rlx.agents.interface import Metrics
 from rlx.config.building import Components, arithmetic, build
 from rlx.envs.collector import Collector, Episode
@@ -70,14 +70,14 @@ class Messenger:
             self.send(self.episodes)
             self.episodes = []
 
-    def close(self, row: int, status: str, updates: int, error: Exception) -> None:
+    def close(self, row: int, status: str, updates: int, error: BaseException) -> None:
         raise error
 
 
 def _work(
     config: Config, env: GymEnv, seed: int, shared: list[Shared], steps: Any, pipe: Connection
 ) -> None:
-    processes.ignore_signals()
+    signals.ignore_signals()
     try:
         with arithmetic():
             parts = build(config, Seeds((seed,)))
@@ -98,9 +98,9 @@ def _work(
             never = Evaluator(env, parts.spaces, parts.seeds, agent.gamma, settings)
             with closing(collector.envs), closing(never):
                 runner = Runner(agent, clock, collector, never, messenger, Checkpoints({}, 1, None))
-                runner.run(processes.StopRequest())
+                runner.run(signals.StopRequest())
         pipe.send(None)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         pipe.send(describe(error))
 
 

@@ -14,6 +14,7 @@ import argcomplete
 
 from rlx.config import catalog
 from rlx.errors import Interrupted, RunsFailed, UsageError
+from rlx.output import outliving_the_reader
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -26,7 +27,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if rest:
         options.overrides += rest
     try:
-        options.command(options)
+        with outliving_the_reader():
+            options.command(options)
     except UsageError as error:
         _exit(error, 2)
     except (RunsFailed, OSError) as error:
@@ -66,7 +68,7 @@ def _parser() -> argparse.ArgumentParser:
     train.add_argument(
         "-c", "--cfg", nargs="?", const="job", choices=["job"], help="print the config and stop"
     )
-    train.set_defaults(command=_train)
+    train.set_defaults(command=_train, isolate=True)
 
     compare = commands.add_parser("compare", help="compare the arms in folders of runs")
     compare.add_argument("directories", nargs="+", type=Path, metavar="DIR")
@@ -147,7 +149,7 @@ def _resume(options: argparse.Namespace) -> None:
     _import_training()
     from rlx.commands import resume
 
-    resume(options.directory, options.overrides, options.trust)
+    resume(options.directory, options.overrides, options.trust, isolate=True)
 
 
 def _evaluate(options: argparse.Namespace) -> None:

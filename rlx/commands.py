@@ -1,5 +1,6 @@
 """Training and resuming from start to end, for the command line and for Python alike."""
 
+import os
 import runpy
 import shlex
 from collections.abc import Sequence
@@ -9,14 +10,17 @@ from pathlib import Path
 from omegaconf import DictConfig
 
 from rlx.analysis.arms import parts
+from rlx.analysis.wording import counted
 from rlx.config.catalog import STUDIES
 from rlx.config.composing import Composer
+from rlx.config.hydra_keys import FOLDERS, asks_for_multirun, uses_plugin
 from rlx.config.targets import allow_imports_from
 from rlx.errors import UsageError
-from rlx.recording.folder import Result, RunFolder, find_runs
+from rlx.recording.finding import find_runs
+from rlx.recording.folder import Result, RunFolder
 from rlx.sweeping.arms import Sweep, expand, load_head
 from rlx.sweeping.execution import execute, raise_failures
-from rlx.sweeping.launching import launch, uses_plugin
+from rlx.sweeping.launching import launch
 from rlx.sweeping.planning import Plan, plan
 from rlx.sweeping.resuming import plan_resume
 
@@ -33,6 +37,7 @@ class Request:
     config_dir: Path | None = None
     config_name: str = "config"
     trust: bool = False
+    isolate: bool = False  # whether even a single stack trains in a process of its own
 
 
 def train(request: Request) -> list[RunFolder]:
@@ -40,9 +45,9 @@ def train(request: Request) -> list[RunFolder]:
     composer, lines = Composer(request.config_dir, request.config_name), request.overrides
     given = [composer.parse(line) for line in lines]
     head = load_head(composer, given)
-    multirun = request.multirun
-    if multirun is None:
-        multirun = "study" in head or bool(head.hydra.sweeper.get("params"))
+    multirun = request.multirun or asks_for_multirun(head)
+    if request.multirun is None:
+        multirun |= "study" in head or bool(head.hydra.sweeper.get("params"))
         multirun |= any(override.is_sweep_override() for override in given)
     command = _command(request, multirun)
     if uses_plugin(head, "sweeper"):
@@ -53,9 +58,13 @@ def train(request: Request) -> list[RunFolder]:
         lines = search(composer, head, lines, command, request.trust)
 
     def planned(sweep: Sweep) -> Plan:
-        here = bool(multirun) and not uses_plugin(head, "launcher")
+        here = multirun and not uses_plugin(head, "launcher")
         work = plan(sweep, composer, command, here, request.trust)
-        _announce(sweep, work)
+        arms = counted(len({arm.name for arm in sweep.arms}), "arm")
+        runs, stacks = counted(len(work.folders), "run"), counted(len(work.stacks), "stack")
+        others = f" and {counted(more, 'other folder')}" if (more := len(work.outs) - 1) else ""
+        heading = f"Training {runs} of {arms} in {stacks}, into {sweep.out}{others}"
+        print(heading, *work.notices, sep="\n", flush=True)
         return work
 
     sweep, study = expand(composer, lines, multirun), head.get("study") or {}
@@ -64,48 +73,66 @@ def train(request: Request) -> list[RunFolder]:
         first = expand(composer, [*study["first"], *shared, f"out={sweep.out / FIRST}"], True)
         work = plan_resume(first.out, [], request.trust) if first.out.exists() else planned(first)
         again = f"{command} {shlex.quote(f'out={sweep.out}')}"
-        if work.stacks:
-            _carry_out(replace(work, go_on=again), composer, head, compare=False)
+        _carry_out(replace(work, go_on=again), composer, head, request.isolate, compare=False)
     folders = []
     if study.get("train", True):
         work = planned(sweep)
-        _carry_out(work, composer, head, compare=multirun)
+        _carry_out(work, composer, head, request.isolate, compare=multirun)
         folders = work.folders
     _analyse(sweep.study, sweep.out)
     return folders
 
 
-def resume(directory: Path, overrides: Sequence[str], trust: bool) -> list[RunFolder]:
+def resume(
+    directory: Path, overrides: Sequence[str], trust: bool, isolate: bool = False
+) -> list[RunFolder]:
+    """A sweep ends in its report, also if it was stopped with nothing else left to do."""
     composer = Composer()
     lines = [line for line in overrides if line.lstrip("+").startswith("hydra")]
+    head = load_head(composer, given := [composer.parse(line) for line in lines])
+    for override in given:
+        if (
+            override.key_or_group.removeprefix("hydra.") in FOLDERS
+            or "sweeper" in override.key_or_group
+        ):
+            raise UsageError(f"resume cannot take {override.input_line}")
     work = plan_resume(directory, [line for line in overrides if line not in lines], trust)
     runs = find_runs([directory])
     study = runs[0].result()["study"]
     if study in composer.options("experiment") and runs[0].path.parent.parent == directory:
-        lines.append(f"experiment={study}")
-    head = load_head(composer, [composer.parse(line) for line in lines])
-    done = len(runs) - len(work.folders)
-    print(f"{done} of {_count(len(runs), 'run')} already finished", flush=True)
-    if work.stacks:
-        _carry_out(work, composer, head, compare=len(runs) > 1)
-        _analyse(head.hydra.runtime.choices.get("experiment"), directory)
+        head = load_head(composer, [*given, composer.parse(f"experiment={study}")])
+    done = sum(run.result()["status"] == "finished" for run in runs)
+    print(
+        f"{done} of {counted(len(runs), 'run')} already finished",
+        *work.notices,
+        sep="\n",
+        flush=True,
+    )
+    _carry_out(work, composer, head, isolate, compare=len(runs) > 1)
+    _analyse(head.hydra.runtime.choices.get("experiment"), directory)
     return runs
 
 
-def _carry_out(work: Plan, composer: Composer, head: DictConfig, compare: bool) -> None:
-    errors = launch(work, composer, head) if uses_plugin(head, "launcher") else execute(work)
+def _carry_out(
+    work: Plan, composer: Composer, head: DictConfig, isolate: bool, compare: bool
+) -> None:
+    errors = []
+    if work.stacks:
+        elsewhere = uses_plugin(head, "launcher")
+        errors = launch(work, composer, head) if elsewhere else execute(work, isolate)
     results = {folder: folder.result() for folder in work.folders}
     finished = {f: result for f, result in results.items() if result["status"] == "finished"}
     try:
         if not compare:
             for folder, result in finished.items():
                 print(f"{folder}: {_outcome(result)}")
-        elif finished:
+        elif finished or not work.stacks:
             from rlx.analysis.report import report
 
-            report([work.out], _baseline(head, work))
+            report(work.outs, _baseline(head, work))
         if finished and next(iter(finished)).config()["log"]["tensorboard"]:
-            print(f"Curves: {shlex.join(['tensorboard', '--logdir', str(work.out)])}")
+            logs = os.path.commonpath(work.outs) or "."
+            print(f"Curves: {shlex.join(['tensorboard', '--logdir', logs])}")
     finally:
         raise_failures(work, errors)
 
@@ -113,7 +140,8 @@ def _carry_out(work: Plan, composer: Composer, head: DictConfig, compare: bool) 
 def _baseline(head: DictConfig, work: Plan) -> str | None:
     """The study's, unless the command line has left those arms out."""
     baseline = (head.get("study") or {}).get("baseline")
-    return baseline if any(baseline in parts(arm.name) for arm in work.out.iterdir()) else None
+    names = (arm.name for out in work.outs for arm in out.iterdir())
+    return baseline if any(baseline in parts(name) for name in names) else None
 
 
 def _analyse(study: str | None, out: Path) -> None:
@@ -129,24 +157,10 @@ def _command(request: Request, multirun: bool) -> str:
     return shlex.join(["rlx", "train", *flags, *request.overrides])
 
 
-def _announce(sweep: Sweep, work: Plan) -> None:
-    lines = [
-        f"Training {_count(len(work.folders), 'run')} of {_count(len(sweep.arms), 'arm')} "
-        f"in {_count(len(work.stacks), 'stack')}, into {sweep.out}"
-    ]
-    if presets := dict.fromkeys(arm.preset for arm in sweep.arms if arm.preset):
-        lines.append(f"Presets: {', '.join(presets)} (preset=none turns them off)")
-    print("\n".join(lines), flush=True)
-
-
 def _outcome(result: Result) -> str:
     bias, capped = result["overestimation"], result["capped_episodes"]
     return (
         f"return {result['eval_return']:.1f}"
         + ("" if bias is None else f", overestimation {bias:.2f}")
-        + (f"; eval.max_steps cut {_count(capped, 'episode')} short" if capped else "")
+        + (f"; eval.max_steps cut {counted(capped, 'episode')} short" if capped else "")
     )
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

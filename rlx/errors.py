@@ -1,6 +1,7 @@
 """The errors that rlx reports as a message, without a traceback."""
 
 import difflib
+import traceback
 from collections.abc import Iterable
 from importlib.util import find_spec
 
@@ -30,6 +31,8 @@ def describe(error: BaseException) -> str:
     message = " ".join(str(error).split())
     if isinstance(error, UsageError):
         return message
+    if isinstance(error, SystemExit) and (frames := traceback.extract_tb(error.__traceback__)):
+        return f"{frames[-1].filename}, line {frames[-1].lineno}, called sys.exit({message})"
     return f"{type(error).__name__}: {message}".removesuffix(": ")
 
 

@@ -28,7 +28,7 @@ class Score:
     predictions: list[list[float]] = field(default_factory=list)  # `ValueCheck.means` of each env
     q_error: float | None = None  # the mean distance from Q*, where that is known
     clip: bytes | None = None  # the first episode, as a GIF
-    error: Exception | None = None
+    error: BaseException | None = None
 
     def metrics(self) -> dict[str, float]:
         metrics = {

@@ -7,6 +7,7 @@ action is not allowed, to actions [S, N]. For continuous ones it maps the policy
     continuous            which of the two it is for, so that a mismatch is refused
     gauges()              current values, to be logged
     end_episodes(ended)   told after each step where [S, N] an episode ended
+    probabilities(q)      the chance of each action, without which Sarsa's values go unchecked
 """
 
 from collections.abc import Callable
@@ -17,7 +18,7 @@ import torch
 from rlx.clock import Clock
 from rlx.errors import UsageError
 from rlx.quantities import Fraction, NonNegative, Positive, Rate
-from rlx.sampling import from_softmax
+from rlx.sampling import from_softmax, share_of_best
 from rlx.seeding import Draws, Seeds
 from rlx.spaces import DiscreteActions, Spaces
 from rlx.stacking import StackedNetwork
@@ -34,6 +35,9 @@ class Greedy:
 
     def __call__(self, output: np.ndarray) -> np.ndarray:
         return output.argmax(-1) if self.discrete else output
+
+    def probabilities(self, q: np.ndarray) -> np.ndarray:
+        return share_of_best(q)
 
 
 class EpsilonGreedy:
@@ -57,6 +61,10 @@ class EpsilonGreedy:
             action[explore] = (allowed > place).argmax(-1)
         return action
 
+    def probabilities(self, q: np.ndarray) -> np.ndarray:
+        epsilon = np.expand_dims(self.epsilon(), -1)
+        return epsilon * share_of_best(q != -np.inf) + (1 - epsilon) * share_of_best(q)
+
     def gauges(self) -> Gauges:
         return {"epsilon": self.epsilon()}
 
@@ -74,6 +82,10 @@ class Boltzmann:
 
     def __call__(self, q: np.ndarray) -> np.ndarray:
         return from_softmax(q / np.expand_dims(self.temperature(), -1), self.draws)
+
+    def probabilities(self, q: np.ndarray) -> np.ndarray:
+        weights = np.exp((q - q.max(-1, keepdims=True)) / np.expand_dims(self.temperature(), -1))
+        return weights / weights.sum(-1, keepdims=True)
 
     def gauges(self) -> Gauges:
         return {"temperature": self.temperature()}

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from rlx.losses import NEVER, take
-from rlx.sampling import from_softmax
+from rlx.sampling import as_normal, from_softmax
 from rlx.seeding import Draws, Seeds
 from rlx.spaces import DiscreteActions, Spaces
 from rlx.stacking import NetworkFactory
@@ -32,8 +32,11 @@ class CategoricalPolicy:
         """The logits. softmax(z, 0) = sigmoid(z)."""
         return F.pad(outputs, (0, 1)) if self.binary else outputs
 
-    def sample(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
-        return from_softmax(self._infer(obs, mask), self.draws)
+    def sample(
+        self, obs: np.ndarray, mask: np.ndarray | None, draws: Draws | None = None
+    ) -> np.ndarray:
+        """By its own random numbers, unless it is given others."""
+        return from_softmax(self._infer(obs, mask), draws or self.draws)
 
     def mode(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
         return self._infer(obs, mask).argmax(-1)
@@ -74,9 +77,11 @@ class GaussianPolicy:
     def head(self, outputs: Tensor) -> Tensor:
         return self._split(outputs)[0]
 
-    def sample(self, obs: np.ndarray, mask: object) -> np.ndarray:
+    def sample(self, obs: np.ndarray, mask: object, draws: Draws | None = None) -> np.ndarray:
+        """By its own random numbers, unless it is given others, which are uniform."""
         mean, log_std = map(self.spaces.array, self.distribution(self.spaces.features(obs)))
-        return (mean + np.exp(log_std) * self.draws(*mean.shape[1:])).astype(np.float32)
+        noise = as_normal(draws(*mean.shape[1:])) if draws else self.draws(*mean.shape[1:])
+        return (mean + np.exp(log_std) * noise).astype(np.float32)
 
     def mode(self, obs: np.ndarray, mask: object) -> np.ndarray:
         return self.spaces.array(self.distribution(self.spaces.features(obs))[0])

@@ -38,9 +38,9 @@ def _open_donor(config: Config, seeds: Seeds, trust: bool) -> Components | None:
         raise UsageError(f"replay.preload: {error}") from error
 
 
-def preload(config: Config, parts: Components) -> None:
+def preload(config: Config, parts: Components, trust: bool) -> None:
     """Each run plays the donor's policy in episodes of its own, with some actions at random."""
-    donor = _open_donor(config, parts.seeds, trust=True)  # planning has tried it
+    donor = _open_donor(config, parts.seeds, trust)
     if donor is None:
         return
     ring, epsilon = parts.replay.preloaded, config["replay"]["preload_epsilon"]

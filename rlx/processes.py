@@ -1,22 +1,22 @@
-"""Child processes: how they start, how they are asked to stop, and that none is left behind."""
+"""Child processes: how they start, and that none is left behind."""
 
+import ctypes
+import faulthandler
 import multiprocessing
 import os
 import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from multiprocessing.process import BaseProcess
 from typing import Any
 
 import torch
 
-STOP_SIGNALS = [
-    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGUSR2") if hasattr(signal, name)
-]
+from rlx.signals import STOP_SIGNALS
+
+PR_SET_PDEATHSIG = 1
 
 
 def context() -> Any:
@@ -35,48 +35,12 @@ def start(function: Callable[..., None], *arguments: Any) -> BaseProcess:
     return process
 
 
-@dataclass
-class StopRequest:
-    signals: list[int] = field(default_factory=list)
-
-    def __bool__(self) -> bool:
-        return bool(self.signals)
-
-
-@contextmanager
-def deferred_signals() -> Iterator[StopRequest]:
-    """Turn the signals that end a process into a request, to be met at a safe point.
-
-    A second Ctrl-C does not wait.
-    """
-    request = StopRequest()
-
-    def handle(number: int, frame: object) -> None:
-        if request and number == signal.SIGINT:
-            raise KeyboardInterrupt
-        if number not in request.signals:
-            request.signals.append(number)
-
-    previous = {}
-    if threading.current_thread() is threading.main_thread():
-        heeded = [number for number in STOP_SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
-        previous = {number: signal.signal(number, handle) for number in heeded}
-    try:
-        yield request
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
-
-
-def ignore_signals() -> None:
-    """For a child that must outlive a signal to the whole group, until its parent has saved."""
-    for number in STOP_SIGNALS:
-        signal.signal(number, signal.SIG_IGN)
-
-
 def _child(parent: int, function: Callable[..., None], *arguments: Any) -> None:
     for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN if number == signal.SIGINT else signal.SIG_DFL)
+    faulthandler.enable(2, all_threads=False)  # a crash in C code names its line of Python
+    if sys.platform == "linux":  # at once, and also if it is stuck in C code
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
     function(*arguments)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,9 +10,9 @@ from rlx.agents.interface import Agent
 from rlx.clock import Clock
 from rlx.envs.collector import Collector
 from rlx.evaluation import Evaluator
-from rlx.processes import StopRequest
 from rlx.recording.checkpoints import Checkpoints
 from rlx.recording.recorder import Recorder
+from rlx.signals import StopRequest
 from rlx.tracing import eagerly
 
 
@@ -25,18 +26,26 @@ class Runner:
     evaluator: Evaluator
     recorder: Recorder
     checkpoints: Checkpoints
+    exploration: Any = None
 
     def run(self, stop: StopRequest) -> None:
         agent, collector, recorder = self.agent, self.collector, self.recorder
-        self.finish(self.rows_due(None))  # killed after the last checkpoint, before the result
+        end_episodes = getattr(self.exploration, "end_episodes", None)
+        if end_episodes and collector.restarted.any():
+            end_episodes(collector.restarted)
+        if rows := self.rows_due(None):  # resumed with nothing left of the budget
+            self.evaluate([row for row in rows if not recorder.is_evaluated(row)])
+            self.finish(rows)
         while recorder.running and not stop:
             action = agent.act(collector.envs.obs, collector.envs.mask)
             transition, episodes = collector.step(action)
+            if end_episodes:
+                end_episodes(transition.ended)
             recorder.add(episodes, agent.learn(transition))
             self.fail(collector.failures())
 
             if rows := self.rows_due(recorder.every):
-                self.fail(recorder.log_training(rows, agent.gauges()))
+                self.log(rows)
             if rows := self.rows_due(self.evaluator.settings.every):
                 self.evaluate(rows)
             if rows := self.rows_due(None):
@@ -54,6 +63,20 @@ class Runner:
             return list(self.recorder.running)
         return [row for row in self.clock.spent() if row in self.recorder.running]
 
+    def log(self, rows: list[int]) -> None:
+        """A metric may well be NaN. It shows a failure only if the rewards or the weights are."""
+        for row, odd in self.recorder.log_training(rows, self.agent.gauges()).items():
+            name = "train/return" if "train/return" in odd else min(odd)
+            if name == "train/return" or self.has_diverged(row):
+                self.fail({row: FloatingPointError(f"diverged: {name} is {odd[name]}")})
+        if self.clock.counts_episodes:
+            self.fail(self.collector.endless())
+
+    def has_diverged(self, row: int) -> bool:
+        learnt = [learner.network.weights[row] for learner in self.agent.learners]
+        finite = [weights.isfinite().all() for weights in learnt]
+        return not all([*finite, *(np.isfinite(a).all() for a in self.policy(row).values())])
+
     def evaluate(self, rows: list[int]) -> None:
         with eagerly():  # its shapes are not worth a graph of their own
             scores = self.evaluator(self.agent, rows)
@@ -65,7 +88,7 @@ class Runner:
 
     def finish(self, rows: list[int]) -> None:
         for row in rows:
-            if not all(np.isfinite(array).all() for array in self.policy(row).values()):
+            if self.has_diverged(row):
                 self.fail({row: FloatingPointError("diverged: a weight is not finite")})
         rows = [row for row in rows if row in self.recorder.running]
         self.save(rows)
@@ -73,7 +96,7 @@ class Runner:
             self.recorder.close(row, "finished", self.agent.updates)
             self.collector.stop(row)
 
-    def fail(self, errors: Mapping[int, Exception]) -> None:
+    def fail(self, errors: Mapping[int, BaseException]) -> None:
         for row, error in errors.items():
             if row in self.recorder.running:
                 self.recorder.close(row, "failed", self.agent.updates, error)
@@ -90,11 +113,12 @@ class Runner:
         """Write the policies of these rows, and all that they need to go on from here."""
         if not rows:
             return
+        for row in rows:  # first, as the checkpoint is what may not fit in memory or on the disk
+            self.recorder.write_policy(row, self.policy(row))
         self.recorder.mark(rows)
         self.checkpoints.save({row: self.recorder.folders[row] for row in rows}, self.clock.steps)
-        for row in rows:
-            self.recorder.write_policy(row, self.policy(row))
 
     def policy(self, row: int) -> dict[str, np.ndarray]:
-        parts = [part for part in (self.agent.policy, self.collector.normalizer) if part]
+        others = getattr(self.agent, "saved_with_policy", ())
+        parts = filter(None, (self.agent.policy, self.collector.normalizer, *others))
         return {name: array for part in parts for name, array in part.export(row).items()}

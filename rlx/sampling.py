@@ -24,6 +24,12 @@ def without_ties(q: np.ndarray, draws: Draws) -> np.ndarray:
     return np.where(chosen, q + 1e-12 * (1 + np.abs(q)), q)
 
 
+def share_of_best(q: np.ndarray) -> np.ndarray:
+    """The chance of each action, if the best is taken and ties are broken at random."""
+    best = q == q.max(-1, keepdims=True)
+    return best / best.sum(-1, keepdims=True)
+
+
 def from_softmax(logits: np.ndarray, draws: Draws) -> np.ndarray:
     """A sample from softmax(logits), by the Gumbel-max trick."""
     return (logits - np.log(-np.log(draws(*logits.shape[1:])))).argmax(-1)
@@ -44,6 +50,11 @@ def any_action(
 def normal(spaces: Spaces, draws: Draws, like: Tensor) -> Tensor:
     """Standard normal `draws` for a continuous action at each sample of `like`, [S, B, ...]."""
     return spaces.tensor(draws(like.shape[1], spaces.continuous_actions()).astype(np.float32))
+
+
+def as_normal(uniform: np.ndarray) -> np.ndarray:
+    """Standard normal numbers, from numbers between 0 and 1."""
+    return torch.special.ndtri(torch.from_numpy(uniform)).numpy()
 
 
 def spread_normals(size: int, count: int = 16) -> np.ndarray:

@@ -1,9 +1,9 @@
 """The config keys that belong to no component. conf/config.yaml holds and explains their values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
 
-from rlx.quantities import Count, Natural, Positive, Precision
+from rlx.quantities import Amount, Count, Natural, Positive, Precision
 
 PARTS = ("network", "replay", "exploration", "target_update")  # groups that only some agents have
 GROUPS = ("env", "agent", *PARTS)
@@ -16,7 +16,7 @@ Config = dict[str, Any]
 @dataclass(frozen=True)
 class EvalSettings:
     every: Count | None
-    episodes: Count
+    episodes: Amount
     max_steps: Count
     value_states: Count
 
@@ -54,6 +54,15 @@ class Settings:
     log: LogSettings
     checkpoint: CheckpointSettings
     sweep: SweepSettings
+
+
+def setting_keys(section: Any = Settings, prefix: str = "") -> list[str]:
+    """The dotted keys that every config has."""
+    keys = []
+    for field in fields(section):
+        key = f"{prefix}{field.name}"
+        keys += setting_keys(field.type, f"{key}.") if is_dataclass(field.type) else [key]
+    return keys
 
 
 def flatten(config: Config, prefix: str = "") -> Config:

@@ -8,34 +8,56 @@ from rlx.accelerating import accelerate
 from rlx.asynchronous import other_workers
 from rlx.config.building import arithmetic, build
 from rlx.config.checking import checked
+from rlx.config.facts import facts_of
+from rlx.config.targets import Trust
 from rlx.envs.collector import Collector
 from rlx.errors import describe
 from rlx.evaluation import Evaluator
-from rlx.preloading import preload
-from rlx.processes import StopRequest
-from rlx.recording.checkpoints import Checkpoints, saves
+from rlx.preloading import preload, try_donor
+from rlx.recording.checkpoints import Checkpoints, read, saved_steps, saves
 from rlx.recording.folder import RunFolder
+from rlx.recording.logs import check_logs
 from rlx.recording.recorder import Recorder, Report
 from rlx.runner import Runner
 from rlx.seeding import Seeds, global_generators
-from rlx.settings import EvalSettings
+from rlx.settings import Config, EvalSettings
+from rlx.signals import StopRequest
 from rlx.video import Camera
 
 
-def train_stack(folders: Sequence[RunFolder], report: Report, stop: StopRequest) -> None:
+def train_stack(
+    folders: Sequence[RunFolder], trust: Trust, report: Report, stop: StopRequest
+) -> None:
     """The outcome, good or bad, is left in each run's result.json."""
     stack = folders[0].result()["stack"]
     try:
         with folders[0].locked(stack):
-            results = {folder: folder.result() for folder in folders}
-            pending = [folder for folder in folders if results[folder]["status"] != "finished"]
-            for step, group in _by_checkpoint(pending):
-                rows = {stack.index(results[folder]["seed"]): folder for folder in group}
+            pending = [folder for folder in folders if folder.result()["status"] != "finished"]
+            for step, rows in _by_checkpoint(pending, stack):
                 if not stop:
-                    _train(Seeds(tuple(stack)), rows, step, report, stop)
-    except Exception as error:
+                    _train(Seeds(tuple(stack)), rows, step, trust, report, stop)
+    except (Exception, SystemExit) as error:
         mark_unfinished(folders, "failed", describe(error))
         raise
+
+
+def rehearse(folders: Sequence[RunFolder], config: Config, trust: bool) -> None:
+    """Load all that a stack would go on from, without changing a file or playing an episode."""
+    stack = folders[0].result()["stack"]
+    for folder in folders:
+        for step in saved_steps(folder):
+            read(folder, step)
+    for step, rows in _by_checkpoint(folders, stack):
+        if not step:
+            try_donor(config, trust)
+            continue
+        with arithmetic():
+            parts = build(config, Seeds(tuple(stack)))
+            recorder = Recorder(rows, config, parts.clock, lambda *_: None)
+            saved = {"clock": parts.clock, "agent": parts.agent, "recorder": recorder}
+            Checkpoints(saved, len(stack), None).load(rows, step, keep_others=True)
+        for row, folder in rows.items():
+            check_logs(folder, recorder.marks[row].tolist())
 
 
 def mark_unfinished(folders: Sequence[RunFolder], status: str, error: str | None = None) -> None:
@@ -48,10 +70,15 @@ def mark_unfinished(folders: Sequence[RunFolder], status: str, error: str | None
 
 
 def _train(
-    seeds: Seeds, folders: dict[int, RunFolder], step: int, report: Report, stop: StopRequest
+    seeds: Seeds,
+    folders: dict[int, RunFolder],
+    step: int,
+    trust: Trust,
+    report: Report,
+    stop: StopRequest,
 ) -> None:
     """The stack keeps its layout. A row without a folder is computed, but nothing comes of it."""
-    config = checked(next(iter(folders.values())).config())
+    config = checked(next(iter(folders.values())).config(), trust.runs)
     with arithmetic(), global_generators(int(seeds.integers("global", 1)[0, 0])):
         parts = build(config, seeds)
         agent, clock = parts.agent, parts.clock
@@ -70,21 +97,25 @@ def _train(
                 checkpoints.load(folders, step)
                 agent.abandon_episodes(collector.restarted)
             else:
-                preload(config, parts)
+                preload(config, parts, trust.donors)
             accelerate(config, parts)
-            recorder.open(agent.updates, collector.restarted)
-            runner = Runner(agent, clock, collector, evaluator, recorder, checkpoints)
+            recorder.open(agent.updates, collector.restarted, facts_of(config, parts))
+            runner = Runner(
+                agent, clock, collector, evaluator, recorder, checkpoints, parts.exploration
+            )
             try:
                 with other_workers(config, parts, collector):
                     runner.run(stop)
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 with suppress(OSError):
                     runner.fail(dict.fromkeys(recorder.running, error))
                 raise
 
 
-def _by_checkpoint(folders: list[RunFolder]) -> Iterator[tuple[int, list[RunFolder]]]:
-    """Groups of runs, each with the step of the latest checkpoint that they share, or 0.
+def _by_checkpoint(
+    folders: Sequence[RunFolder], stack: list[int]
+) -> Iterator[tuple[int, dict[int, RunFolder]]]:
+    """Groups of runs by row, each with the step of the latest checkpoint that they share, or 0.
 
     There is one group, unless a run failed, finished or was resumed apart from the others.
     """
@@ -92,5 +123,6 @@ def _by_checkpoint(folders: list[RunFolder]) -> Iterator[tuple[int, list[RunFold
     while left:
         counts = Counter(save for found in left.values() for save in found)
         save = max(counts, key=lambda save: (counts[save], save))
-        yield save[0], [folder for folder, found in left.items() if save in found]
+        group = [folder for folder, found in left.items() if save in found]
+        yield save[0], {stack.index(folder.result()["seed"]): folder for folder in group}
         left = {folder: found for folder, found in left.items() if save not in found}

@@ -14,7 +14,10 @@ from torch.nn import functional as F
 from rlx.errors import UsageError
 from rlx.losses import NEVER, Penalty, masked, penalised, q_target, take, td_target
 from rlx.quantities import Count, Fraction, Positive, Several
+from rlx.support import Support
 from rlx.transitions import Batch
+
+UNDISCOUNTED_HORIZON = 100.0
 
 Predictor = Callable[[Tensor], Tensor]
 
@@ -74,31 +77,53 @@ class Munchausen(Expected):
         return self.alpha * (self.temperature * log_pi).clamp(min=-self.clip)
 
 
-@dataclass(frozen=True)
 class Categorical:
-    """C51 (Bellemare et al. 2017): logits for returns at evenly spaced atoms."""
+    """C51 (Bellemare et al. 2017): logits for returns at evenly spaced atoms.
 
-    atoms: Several
-    v_min: float
-    v_max: float
+    An end that is not given starts from `initial`, or from what rewards of ±1 can add up to, and
+    moves out when the run meets larger returns.
+    """
 
-    def __post_init__(self) -> None:
-        if self.v_min >= self.v_max:
+    def __init__(
+        self,
+        atoms: Several,
+        v_min: float | None = None,
+        v_max: float | None = None,
+        initial: list[float] | None = None,
+    ) -> None:
+        if v_min is not None and v_max is not None and v_min >= v_max:
             raise UsageError("agent.loss.v_min must be less than agent.loss.v_max")
+        if initial is not None and (len(initial) != 2 or initial[0] >= initial[1]):
+            raise UsageError("agent.loss.initial must be two numbers, the lower one first")
+        self.atoms, self.v_min, self.v_max, self.initial = atoms, v_min, v_max, initial
+        self.begin(runs=1, gamma=0.99, device=torch.device("cpu"))
+
+    def begin(self, runs: int, gamma: float, device: torch.device) -> Support:
+        """Make the support for a stack."""
+        horizon = round(1 / (1 - gamma), 6) if gamma < 1 else UNDISCOUNTED_HORIZON
+        low, high = self.initial or (-horizon, horizon)
+        width = high - low
+        if self.v_min is not None:
+            low, high = self.v_min, high if high > self.v_min else self.v_min + width
+        if self.v_max is not None:
+            low, high = low if low < self.v_max else self.v_max - width, self.v_max
+        free = (self.v_min is None, self.v_max is None)
+        self.support = Support(self.atoms, (low, high), free, runs, device)
+        return self.support
 
     @property
     def shape(self) -> tuple[int, ...]:
         return (self.atoms,)
 
     def q(self, prediction: Tensor) -> Tensor:
-        return (prediction.softmax(-1) * self._support(prediction.device)).sum(-1)
+        return (prediction.softmax(-1) * self.support.atoms_like(prediction)).sum(-1)
 
     def target(self, batch: Batch, following: Tensor, selector_q: Tensor, old: Predictor) -> Tensor:
         """Move each atom to r + γ z, and split its mass between the two atoms around that."""
         mass = take(following, selector_q.argmax(-1)).softmax(-1)
-        moved = batch.reward[..., None] + batch.discount[..., None] * self._support(mass.device)
+        moved = batch.reward[..., None] + batch.discount[..., None] * self.support.atoms_like(mass)
         last = self.atoms - 1
-        place = ((moved - self.v_min) * (last / (self.v_max - self.v_min))).clamp(0, last)
+        place = self.support.place(moved).clamp(0, last)
         below = place.long().clamp(0, last - 1)  # also for a NaN, which must stay in its row
         upper = mass * (place - below)
         projected = torch.zeros_like(mass).scatter_add(-1, below, mass - upper)
@@ -107,9 +132,6 @@ class Categorical:
     def __call__(self, prediction: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
         cross_entropy = -(target * prediction.log_softmax(-1)).sum(-1)
         return cross_entropy, cross_entropy
-
-    def _support(self, device: torch.device) -> Tensor:
-        return torch.linspace(self.v_min, self.v_max, self.atoms, device=device)
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ def pytest_collection_modifyitems(items):
 def config_of(overrides):
     composed = COMPOSER.compose([COMPOSER.parse(line) for line in overrides.split()])
     assert composed.applied == {line.partition("=")[0].lstrip("+") for line in overrides.split()}
-    return checked(composed.config)
+    return checked(composed.config, trust=True)
 
 
 def components(overrides="", seeds=(0,)):

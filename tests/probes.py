@@ -1,6 +1,11 @@
 """Tiny envs with known values."""
 
+import ctypes
+import os
 import random
+import sys
+import time
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -119,7 +124,7 @@ class Tell(gym.Env):
 
 
 class Faulty(gym.Wrapper):
-    """CartPole, except that the episode with the given seed raises, or pays NaN."""
+    """CartPole, except that the episode with the given seed raises, or pays or shows NaN."""
 
     def __init__(self, env, episode_seed, fault):
         super().__init__(env)
@@ -133,6 +138,8 @@ class Faulty(gym.Wrapper):
         obs, reward, *rest = super().step(action)
         if self.doomed and self.fault == "raise":
             raise OSError("the simulator is on fire")
+        if self.doomed and self.fault == "blind":
+            return obs * np.nan, reward, *rest
         return obs, np.nan if self.doomed else reward, *rest
 
 
@@ -182,3 +189,47 @@ class Picture(Chain):
 
     def observe(self):
         return np.full((16, 16), 30 * self.steps, np.uint8)
+
+
+class Tip(gym.RewardWrapper):
+    def reward(self, reward):
+        return reward + 1
+
+
+class Wage(Chain):
+    """One step, which pays `wage` times the action's number from 1."""
+
+    def __init__(self, wage=1, actions=1):
+        super().__init__()
+        self.wage, self.action_space = wage, spaces.Discrete(actions)
+
+    def step(self, action):
+        return self.observe(), float(self.wage * (action + 1)), True, False, {}
+
+
+class Survival(Chain):
+    """Pays 1 a step, and ends with the given chance."""
+
+    def __init__(self, hazard=0.1, **options):
+        super().__init__(**options)
+        self.hazard = hazard
+
+    def step(self, action):
+        return self.observe(), 1.0, bool(self.np_random.random() < self.hazard), False, {}
+
+
+class Quits(Chain):
+    """Goes wrong at a step that the trial before training does not reach."""
+
+    def __init__(self, how, at=250):
+        super().__init__()
+        self.how, self.left = how, at
+
+    def step(self, action):
+        self.left -= 1
+        if not self.left and self.how == "hang":
+            Path("stuck").touch()
+            time.sleep(600)
+        elif not self.left:
+            {"exit": sys.exit, "vanish": os._exit, "crash": ctypes.string_at}[self.how](0)
+        return super().step(action)

@@ -1,4 +1,3 @@
-import csv
 import json
 import shutil
 import subprocess
@@ -8,32 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from browser import dom_of, needs_browser
-from conftest import config_of
+from fakes import fake, read
 
 import rlx
 from rlx.analysis.comparison import band
-from rlx.recording.folder import RunFolder, find_runs
-
-BASE = config_of("preset=none")
-
-
-def fake(folder, scores, seeds=None, status="finished", **agent):
-    """Runs whose return rises evenly to each score."""
-    env = {**BASE["env"], "id": agent.pop("env", "CartPole-v1")}
-    for seed, score in zip(seeds or range(len(scores)), map(float, scores), strict=True):
-        run = RunFolder(Path(folder, f"seed={seed}"))
-        run.path.mkdir(parents=True)
-        run.write_config({**BASE, "seed": seed, "env": env, "agent": {**BASE["agent"], **agent}})
-        result = {"format": 1, "status": status, "seed": seed, "arm_index": len(agent)}
-        result |= {"env_steps": 200, "changes": []}
-        result |= {"eval_return": score, "overestimation": None, "capped_episodes": 0}
-        run.write_result({**result, "seconds": 2, "reward_threshold": 10})
-        lines = [f"{step},eval/return,{score * step / 200}\n" for step in (100, 200)]
-        (run.path / "metrics.csv").write_text("step,metric,value\n" + "".join(lines))
-
-
-def read(file):
-    return list(csv.DictReader(Path(file).read_text(encoding="utf-8").splitlines()))
+from rlx.recording.finding import find_runs
 
 
 def test_the_summary_is_the_same_in_python_and_on_disk(cli):
@@ -73,30 +51,12 @@ def test_every_key_that_differs_is_listed_even_if_no_label_shows_it():
     ]
 
 
-@pytest.mark.parametrize(
-    ("seeds", "shift", "others", "verdict"),
-    [
-        (5, 100, None, "too few seeds to tell"),
-        (10, 3, None, "higher"),
-        (10, -3, None, "lower"),
-        (10, 0, None, "no difference shown"),
-        (10, 3, range(50, 60), "no difference shown"),
-    ],
-)
-def test_verdicts(seeds, shift, others, verdict):
-    shared, own = np.random.default_rng(0).normal(size=(2, seeds))
-    fake("x/agent=dqn", 30 * shared)
-    fake("x/agent=ddqn", 30 * shared + own / 4 + shift, seeds=others, double=True)
-    (test,) = rlx.compare("x", baseline="dqn").tests
-    assert (test["arm"], test["paired"], test["verdict"]) == ("agent=ddqn", not others, verdict)
-
-
 def test_across_envs_each_arm_meets_the_baseline_on_its_own_env(cli):
     for env, scale in (("a", 1), ("b", 1000)):
         fake(f"x/agent=dqn,env={env}", scale * np.arange(6), env=env)
         fake(f"x/agent=ddqn,env={env}", scale * np.arange(5, 11), env=env, double=True)
     comparison = rlx.compare("x", baseline="agent=ddqn")
-    assert [(test["arm"], test["baseline"]) for test in comparison.tests] == [
+    assert [(test["arm"], test["baseline"]) for test in comparison.tests[::2]] == [
         (f"agent=dqn,env={env}", f"agent=ddqn,env={env}") for env in "ab"
     ]
     scores = {row["method"]: row["score_iqm"] for row in comparison.across_envs}
@@ -163,9 +123,9 @@ def test_light_commands_do_not_import_torch(train, arguments):
 
 
 def test_evaluations_at_slightly_different_steps_make_one_curve():
-    fake("x/a", [1, 3])
+    fake("x/a", [1, 3], config={"env": {"num_envs": 16}})
     for run, steps in zip(find_runs(["x"]), ((10_002, 20_000), (10_004, 20_008)), strict=True):
         lines = "".join(f"{step},eval/return,{run.result()['eval_return']}\n" for step in steps)
         (run.path / "metrics.csv").write_text(f"step,metric,value\n{lines}")
-    curve = band(rlx.compare("x").arms[0], "eval/return")
+    curve = band(rlx.compare("x").arms[0], "return")
     assert (curve.steps.tolist(), curve.value.tolist()) == ([10_003, 20_004], [2, 2])

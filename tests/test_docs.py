@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import rlx
-from rlx.recording.folder import find_runs
+from rlx.recording.finding import find_runs
 
 ROOT = Path(__file__).parents[1]
 

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import psutil
 from conftest import QUICK, outcome, start
+from test_config import write
 from test_failures import wait_until
 
 import rlx
-from rlx.recording.folder import find_runs
+from rlx.recording.finding import find_runs
 
 LOCAL = "hydra/launcher=submitit_local"
 
@@ -53,3 +54,24 @@ def test_tuning_outlives_a_diverged_trial_and_scores_the_winner_on_fresh_seeds(c
 def test_a_misspelt_key_stops_tuning_before_any_trial(cli):
     code, _, errors = cli("train", "-m", "hydra/sweeper=tune", "agent.gama=interval(0.5,1)")
     assert code == 2 and "agent.gamma" in errors and not list(Path().iterdir())
+
+
+STUDY = """# @package _global_
+defaults: [{override /hydra/sweeper: tune}]
+hydra:
+  sweeper:
+    n_trials: 2
+    params: {agent: ppo, seed: range(2), agent.clip: "interval(0.1,0.3)", agent.epochs: "2,3"}
+"""
+
+
+def test_a_tuning_study_varies_any_agents_keys_and_never_the_seed_and_yields_to_the_command(cli):
+    write("my/experiment/mine.yaml", STUDY)
+    small = ["total_steps=16", "agent.train_every=16", "agent.epochs=1", "out=x"]
+    code, _, errors = cli("train", "-m", "-cd", "my", "experiment=mine", *QUICK, *small)
+    assert code == 0, errors
+    trials = [[run.config() for run in find_runs([f"x/trials/{number}"])] for number in (0, 1)]
+    assert [[config["seed"] for config in trial] for trial in trials] == [[0, 1]] * 2
+    agents = [trial[0]["agent"] for trial in trials]
+    assert {agent["epochs"] for agent in agents} == {1} and agents[0]["clip"] != agents[1]["clip"]
+    assert all(0.1 <= agent["clip"] <= 0.3 for agent in agents)

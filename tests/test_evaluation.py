@@ -2,6 +2,7 @@ import gymnasium as gym
 import numpy as np
 import probes
 import pytest
+from conftest import components
 
 from rlx.agents.interface import Agent
 from rlx.envs.optimal import solve
@@ -82,6 +83,63 @@ class ResetsItself(probes.Chain):
 def test_without_a_way_to_roll_on_no_overestimation_is_claimed(env):
     metrics = evaluate(GymEnv(f"test_evaluation.{env}"), Critic(first_action, chain_values), 0.9)
     assert metrics["return"] == 2 and "overestimation" not in metrics
+
+
+def overestimations(env, agent, gamma, runs=150, episodes=10):
+    settings = EvalSettings(None, episodes, 10_000, 50)
+    evaluator = Evaluator(env, env.survey().spaces, Seeds(tuple(range(runs))), gamma, settings)
+    scores = evaluator(agent, list(range(runs))).values()
+    return np.array([score.metrics()["overestimation"] for score in scores])
+
+
+def optimal_critic(env, gamma):
+    best, made = solve(env.make(), gamma), env.make()
+    q = np.zeros((made.observation_space.n, made.action_space.n))
+    q[best.states] = np.where(best.allowed, best.q, -np.inf)
+    return Critic(lambda obs: q[obs[..., 0]].argmax(-1), lambda obs: q[obs[..., 0]].max(-1))
+
+
+@pytest.mark.parametrize(
+    ("env", "runs"),
+    [
+        (GymEnv("FrozenLake-v1"), 40),
+        (GymEnv("FrozenLake-v1", max_episode_steps=12), 40),
+        (GymEnv("Taxi-v4"), 2),
+    ],
+    ids=["FrozenLake", "time-limited", "Taxi"],
+)
+def test_the_exact_q_shows_no_overestimation(env, runs):
+    found = overestimations(env, optimal_critic(env, 0.99), 0.99, runs)
+    assert abs(found.mean()) <= 3 * found.std() / np.sqrt(runs) + 1e-9
+
+
+@pytest.mark.parametrize(("episodes", "runs"), [(1, 1500), (10, 150)])
+def test_episodes_of_random_length_neither_make_a_bias_nor_hide_one(episodes, runs):
+    def shown(bias):
+        agent = Critic(first_action, lambda obs: np.full(obs.shape[:2], 1 / 0.109 + bias))
+        return overestimations(GymEnv("probes.Survival"), agent, 0.99, runs, episodes)
+
+    exact = shown(0)
+    assert abs(exact.mean()) < 3 * exact.std() / np.sqrt(runs) < 0.5
+    assert shown(2) == pytest.approx(exact + 2, abs=0.02)
+
+
+class Choice(probes.Wage):
+    def __init__(self):
+        super().__init__(wage=10, actions=2)
+        self.observation_space, self.tabular = gym.spaces.Discrete(2), True
+
+
+@pytest.mark.parametrize("agent", ["a2c", "ppo", "sarsa exploration.start=1 exploration.end=1"])
+def test_values_of_a_policy_that_samples_are_checked_against_that_policy(agent):
+    parts = components(f"env.id=test_evaluation.Choice agent={agent}")
+    if "sarsa" in agent:
+        parts.agent.q.values[:] = [10, 20]
+    else:  # both actions are as likely, and the critic knows that this pays 15
+        parts.agent.policy.weights.zero_()
+        parts.agent.value = lambda obs, mask: np.full(obs.shape[:2], 15.0)
+    metrics = evaluate(parts.env, parts.agent, 0.99, episodes=300)
+    assert metrics["return"] in (10, 20) and metrics["overestimation"] == pytest.approx(0, abs=1)
 
 
 def test_an_endless_episode_is_capped_and_that_is_reported(train, capsys):

@@ -10,7 +10,7 @@ import pytest
 from conftest import QUICK, outcome, start
 
 import rlx
-from rlx.recording.folder import find_runs
+from rlx.recording.finding import find_runs
 from rlx.seeding import Seeds
 
 SWEEP = ["train", "-m", "agent=dqn,ddqn", "seed=0,1", "sweep.workers=2", *QUICK, "out=x"]
@@ -151,8 +151,54 @@ def test_memory_stays_flat_over_ten_times_the_usual_length(launch):
     assert process.returncode == 0 and late < early + 10
 
 
-def test_an_evaluation_that_returns_nan_fails_the_run(cli):
+@pytest.mark.parametrize(
+    ("fault", "named"), [("nan", "evaluation's return is nan"), ("blind", "an observation in")]
+)
+def test_an_evaluation_that_meets_nan_fails_the_run(cli, fault, named):
     episode = int(Seeds((0,)).integers("evaluation", 1)[0, 0])
-    wrapper = f"{{_target_:probes.Faulty,episode_seed:{episode},fault:'nan'}}"
+    wrapper = f"{{_target_:probes.Faulty,episode_seed:{episode},fault:'{fault}'}}"
     code, _, errors = cli("train", *QUICK, f"env.wrappers=[{wrapper}]")
-    assert code == 1 and "evaluation's return is nan" in errors
+    assert code == 1 and named in errors
+
+
+QUITS = ["train", *QUICK, "agent=random", "env.id=probes.Quits", "out=x"]
+
+
+@pytest.mark.parametrize(
+    ("how", "cause"), [("exit", "sys.exit(0)"), ("vanish", "exited with 0"), ("crash", "SIGSEGV")]
+)
+def test_an_env_that_ends_the_process_fails_its_run_with_the_cause(cli, how, cause):
+    code, _, errors = cli(*QUITS, f"+env.kwargs.how={how}")
+    result = find_runs(["x"])[0].result()
+    assert (
+        (code, result["status"]) == (1, "failed") and cause in result["error"] and cause in errors
+    )
+
+
+def test_a_second_sigterm_stops_an_env_that_hangs(launch):
+    process = launch(*QUITS, "+env.kwargs.how=hang")
+    wait_until(Path("stuck").exists)
+    for _ in range(2):
+        time.sleep(0.3)
+        process.terminate()
+    _, errors = process.communicate(timeout=60)
+    assert process.returncode == 128 + signal.SIGTERM and "second signal" in errors
+    assert find_runs(["x"])[0].result()["status"] == "interrupted"
+
+
+@pytest.mark.parametrize(
+    ("overrides", "steps"),
+    [
+        ("agent=reinforce total_steps=500", 100),
+        ("agent=reinforce total_steps=40", 40),
+        ("agent=random total_episodes=2", 200),
+    ],
+)
+def test_episodes_that_never_end_stop_a_run_that_needs_them_to(
+    train, monkeypatch, overrides, steps
+):
+    monkeypatch.setattr("rlx.agents.reinforce.PATIENCE", 50)
+    monkeypatch.setattr("rlx.envs.collector.ENDLESS", 150)
+    with pytest.raises(rlx.RunsFailed, match=r"env\.max_episode_steps"):
+        train(f"{overrides} env.id=probes.Survival +env.kwargs.hazard=0 out=x")
+    assert find_runs(["x"])[0].result()["env_steps"] == steps

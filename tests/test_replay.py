@@ -61,7 +61,7 @@ def test_a_preloaded_share_of_each_batch_is_the_donors_play(train, share, from_d
         f"replay.preload_epsilon=0 replay.preload_share={share}"
     )
     parts = components(overrides, seeds=(0, 1))
-    preload(config_of(overrides), parts)
+    preload(config_of(overrides), parts, trust=False)
     parts.replay.add(numbered(5, 1), 0.9)
     batch = parts.replay.sample(64)
     theirs = batch.reward == 1

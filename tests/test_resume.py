@@ -13,7 +13,8 @@ import rlx
 from rlx.clock import Clock
 from rlx.errors import Interrupted
 from rlx.recording import checkpoints, folder
-from rlx.recording.folder import RunFolder, find_runs
+from rlx.recording.finding import find_runs
+from rlx.recording.folder import RunFolder
 
 EARLY = "agent.learning_starts=40 eval.max_steps=40"
 AGENTS = {
@@ -230,7 +231,7 @@ def test_a_damaged_checkpoint_is_named_and_nothing_is_touched(cli, at_step, plac
     assert {file: file.read_bytes() for file in Path("x").rglob("*.*")} == before
 
 
-def test_a_full_disk_keeps_the_last_good_checkpoint(cli, at_step, monkeypatch):
+def test_a_full_disk_keeps_the_last_good_checkpoint(at_step, monkeypatch):
     begin(f"{EARLY} seed=[0,1]", "whole")
     at_step[77] = interrupt
     with pytest.raises(Interrupted):
@@ -241,8 +242,8 @@ def test_a_full_disk_keeps_the_last_good_checkpoint(cli, at_step, monkeypatch):
 
     with monkeypatch.context() as patch:
         at_step[150] = lambda: (patch.setattr(folder.os, "fsync", full), interrupt())
-        code, _, errors = cli("resume", "x")
-    assert code and "No space left" in errors
+        with pytest.raises(Interrupted, match="No space left"):
+            rlx.resume("x")
     assert [checkpoints.saved_steps(run) for run in find_runs(["x"])] == [{77}, {77}]
     rlx.resume("x")
     assert outcomes("x") == outcomes("whole")

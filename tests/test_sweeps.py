@@ -14,7 +14,8 @@ from safetensors.numpy import load_file
 
 import rlx
 from rlx import machine
-from rlx.recording.folder import RunFolder, find_runs
+from rlx.recording.finding import find_runs
+from rlx.recording.folder import RunFolder
 from rlx.sweeping.arms import expand
 from rlx.sweeping.planning import plan
 
@@ -119,7 +120,9 @@ def test_a_loaded_policy_plays_as_it_did_in_evaluation(train):
 
     from rlx.seeding import Seeds
 
-    (trained,) = train("agent.learning_starts=50 env.normalize_obs=true eval.episodes=1 seed=7")
+    (trained,) = train(
+        "agent.learning_starts=50 env.normalize_obs=true eval.episodes=1 seed=7 eval.value_states=5"
+    )
     run, env = rlx.load(trained.folder), gym.make("CartPole-v1")
     obs, _ = env.reset(seed=int(Seeds((7,)).integers("evaluation", 1)[0, 0]))
     values, over = [], False
@@ -128,7 +131,7 @@ def test_a_loaded_policy_plays_as_it_did_in_evaluation(train):
         obs, _, over, *_ = env.step(run.act(obs))
     assert len(values) == run.result["eval_return"]
     logged = RunFolder(run.folder).curves()["eval/value"][1][-1]
-    assert sum(values[:50]) / len(values[:50]) == pytest.approx(logged, rel=1e-5)
+    assert sum(values[:5]) / 5 == pytest.approx(logged, rel=1e-5)
     with pytest.raises(rlx.UsageError, match="one observation"):
         run.act([obs, obs])
 
@@ -154,7 +157,9 @@ def test_training_works_inside_a_hydra_app(train):
 
 
 def test_a_piped_sweep_prints_plain_lines_and_ends_with_the_comparison():
-    process = start("train", "-m", "agent=dqn,ddqn", *QUICK, "seed=0,1", "out=x")
+    process = start(
+        "train", "-m", "agent=dqn,ddqn", *QUICK, "seed=0,1", "out=x", "agent.learning_starts=200"
+    )
     output, errors = process.communicate()
     assert (process.returncode, errors) == (0, "")
     assert "\x1b" not in output and "\r" not in output and output.count("\n") < 25

@@ -1,6 +1,8 @@
 """Opening a run that someone sent runs none of their code."""
 
 import json
+import os
+import signal
 import sys
 from pathlib import Path
 
@@ -70,3 +72,24 @@ def test_trust_lets_a_run_use_its_own_parts(train):
 def test_nothing_of_a_donors_env_is_run(train, sent):
     tamper(sent, "env", "normalize_obs", CALL)
     assert train(f"replay.preload={sent.folder} replay.preload_steps=5")
+
+
+def test_a_donor_is_not_imported_for_a_run_that_was_saved_at_its_first_step(sent, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("rlx.training.preload", lambda *_: os.kill(os.getpid(), signal.SIGTERM))
+        rlx.train([f"replay.preload={sent.folder}", "total_steps=5", "out=x"])
+    assert list(Path("x").rglob("checkpoint-0.*"))
+    tamper(sent, *TAMPERINGS["network"])
+    with pytest.raises(rlx.UsageError, match="--trust"):
+        rlx.resume("x")
+    monkeypatch.setattr("rlx.sweeping.resuming.rehearse", lambda *_: None)
+    with pytest.raises(rlx.RunsFailed, match="--trust"):  # the worker checks for itself
+        rlx.resume("x")
+
+
+def test_a_config_that_is_swapped_after_planning_is_refused_too(sent, monkeypatch):
+    monkeypatch.setattr(
+        "rlx.sweeping.resuming._reopen", lambda *_: tamper(sent, *TAMPERINGS["wrapper"])
+    )
+    with pytest.raises(rlx.RunsFailed, match="--trust"):
+        rlx.resume(sent.folder)

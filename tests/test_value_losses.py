@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
@@ -11,7 +12,7 @@ from torch import distributions
 from rlx.critics import critic_loss, lowest
 from rlx.losses import clipped_surrogate_loss, dueling_q, masked
 from rlx.policies import squashed_gaussian
-from rlx.transitions import Batch
+from rlx.transitions import Batch, Transition
 from rlx.value_losses import Categorical, Munchausen, Quantile
 
 
@@ -122,3 +123,20 @@ def test_the_squashed_gaussians_density_is_torchs():
     squashed = distributions.TransformedDistribution(normal, distributions.TanhTransform())
     torch.testing.assert_close(action, torch.tanh(normal.mean + normal.stddev * noise))
     torch.testing.assert_close(log_pi, squashed.log_prob(action).sum(-1), atol=1e-4, rtol=0)
+
+
+def test_c51s_support_follows_the_rewards_and_is_saved_with_the_policy(train):
+    rich = "env.id=probes.Wage +env.kwargs={wage:150,actions:4} agent=c51 agent.optimizer.lr=0.02"
+    rich += " agent.learning_starts=20 total_steps=400 exploration.end=1 network.hidden=[8]"
+    (free,), (given,) = train(rich), train(f"{rich} agent.loss.v_max=100")
+    assert free.result["eval_return"] == 600
+    assert free.q_values([1, 0]) == pytest.approx([150, 300, 450, 600], abs=15)
+    assert given.q_values([1, 0]).max() == pytest.approx(100, abs=2)
+
+
+def test_each_runs_support_grows_by_its_own_discounted_rewards():
+    support = Categorical(3).begin(runs=3, gamma=0.5, device=torch.device("cpu"))
+    for _ in range(30):
+        reward, ended = np.array([[1.0], [-4], [3]]), np.array([[False], [False], [True]])
+        support.observe(Transition(*[None] * 3, reward, None, None, ended, ~ended), 0.5)
+    assert support.values.tolist() == [[-2, 0, 2], [-10.5, -4.25, 2], [-2, 1.25, 4.5]]

@@ -6,9 +6,10 @@ import numpy as np
 
 from rlx.analysis.arms import load_arms
 from rlx.analysis.figures import figure, styles
+from rlx.analysis.report_folder import report_folder
 from rlx.analysis.statistics import estimate
-from rlx.analysis.tables import interval
 from rlx.analysis.terminal import print_table
+from rlx.analysis.wording import interval
 
 SMOOTHING = 10  # episodes
 
@@ -16,7 +17,7 @@ SMOOTHING = 10  # episodes
 def main(out: Path) -> None:
     arms, rows = load_arms([out]), []
     looks = styles([arm.label for arm in arms])
-    with figure(out / "report" / "study") as ((axes,),):
+    with figure(report_folder(out) / "study") as ((axes,),):
         for arm in arms:
             returns = np.array([[score for _, score, _ in run.episodes()] for run in arm.finished])
             smooth = np.convolve(returns.mean(0), np.ones(SMOOTHING) / SMOOTHING, "valid")

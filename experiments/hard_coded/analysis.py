@@ -6,6 +6,7 @@ import numpy as np
 
 from rlx.analysis.arms import load_arms
 from rlx.analysis.figures import draw_scores
+from rlx.analysis.report_folder import report_folder
 from rlx.analysis.terminal import print_table
 
 
@@ -22,4 +23,4 @@ def main(out: Path) -> None:
         }
         rows.append({"arm": arm.label, **{name: f"{x:.1f}" for name, x in figures.items()}})
     print_table("The spread of the final return", rows)
-    draw_scores(out / "report" / "study", arms)
+    draw_scores(report_folder(out) / "study", arms)

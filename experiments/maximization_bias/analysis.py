@@ -6,6 +6,7 @@ import numpy as np
 
 from rlx.analysis.arms import load_arms
 from rlx.analysis.figures import figure, styles
+from rlx.analysis.report_folder import report_folder
 from rlx.analysis.terminal import print_table
 
 
@@ -24,7 +25,7 @@ def main(out: Path) -> None:
         for label, share in left.items()
     ]
     print_table("Runs that go left", rows)
-    with figure(out / "report" / "study") as ((axes,),):
+    with figure(report_folder(out) / "study") as ((axes,),):
         for label, style in styles(list(left)).items():
             axes.plot(np.arange(len(left[label])) + 1, left[label], **style)
         axes.axhline(5, color="grey", linewidth=0.8, label="the least that ε allows")

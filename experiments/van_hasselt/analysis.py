@@ -7,6 +7,7 @@ import numpy as np
 from numpy.polynomial import Polynomial
 
 from rlx.analysis.figures import figure, styles
+from rlx.analysis.report_folder import report_folder
 from rlx.analysis.terminal import print_table
 
 Function = Callable[[np.ndarray], np.ndarray]
@@ -54,7 +55,7 @@ def main(out: Path) -> None:
     )
 
     looks = styles(["max", "double"]).values()
-    with figure(out / "report" / "study", 2, 2) as grid:
+    with figure(report_folder(out) / "study", 2, 2) as grid:
         first, *others = grid.flat
         for curve, style in zip(bias.T, looks, strict=True):
             first.plot(ACTION_COUNTS, curve, **style)

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
-from rlx.agents.interface import Agent, Metrics
+from rlx.agents.interface import Agent, FirstUpdate, Metrics
 from rlx.clock import Clock
 from rlx.losses import penalised, policy_gradient_loss
 from rlx.policies import stochastic_policy
-from rlx.quantities import Count, Fraction, NonNegative, Positive
+from rlx.quantities import Count, Fraction, NonNegative, Positive, Processes
 from rlx.returns import standardised
 from rlx.rollouts import Rollout, as_rollout, cut_short
-from rlx.seeding import Seeds
+from rlx.seeding import Draws, Seeds
 from rlx.spaces import Spaces
 from rlx.stacking import Learner, NetworkFactory, OptimizerFactory
 from rlx.target_updates import TargetRule, Targets
@@ -38,7 +38,9 @@ class A2C(Agent):
     normalize_advantage: bool
     max_grad_norm: Positive | None
     anneal_lr: bool
-    workers: Count
+    workers: Processes
+
+    on_policy = True
 
     def __post_init__(self) -> None:
         self.actor = stochastic_policy(self.network, self.spaces, self.seeds)
@@ -63,6 +65,11 @@ class A2C(Agent):
 
     def value(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
         return self.spaces.array(self.v.infer(self.spaces.features(obs)))[..., 0]
+
+    def soft_step(
+        self, obs: np.ndarray, mask: np.ndarray | None, draws: Draws
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return self.actor.sample(obs, mask, draws), np.zeros(())
 
     def learn(self, step: Transition) -> Metrics:
         self.rollout.append(step)
@@ -103,6 +110,9 @@ class A2C(Agent):
             learner.step(loss)
         losses = {"loss": critic_loss, "actor_loss": actor_loss}
         return {**losses, "entropy": entropy, "v": value.detach().mean(-1)}
+
+    def first_update(self) -> FirstUpdate:
+        return FirstUpdate("agent.train_every", self.train_every)
 
     def abandon_episodes(self, where: np.ndarray) -> None:
         cut_short(self.rollout, where)

@@ -17,7 +17,7 @@ from rlx.quantities import Count, NonNegative
 from rlx.sampling import any_action, normal
 from rlx.seeding import Draws, Seeds
 from rlx.tracing import pure
-from rlx.transitions import Batch, Transition
+from rlx.transitions import Batch
 
 
 @dataclass(kw_only=True, eq=False)
@@ -54,11 +54,6 @@ class DDPG(OffPolicy):
         if self.clock.steps < self.learning_starts:
             return any_action(self.spaces, obs, mask, self.draws)
         return self.exploration(self.greedy(obs, mask)).clip(-1, 1).astype(np.float32)
-
-    def learn(self, step: Transition) -> Metrics:
-        if hasattr(self.exploration, "end_episodes"):
-            self.exploration.end_episodes(step.ended)
-        return super().learn(step)
 
     def train(self, batch: Batch) -> tuple[Metrics, Tensor]:
         noise = normal(self.spaces, self.normals, batch.action) if self.target_noise else None

@@ -17,8 +17,8 @@ from rlx.losses import Penalty, dueling_q, masked, take, weighted_mean
 from rlx.sampling import from_softmax
 from rlx.seeding import Draws
 from rlx.tracing import pure
-from rlx.transitions import Batch
-from rlx.value_losses import Expected, Munchausen, ValueLoss
+from rlx.transitions import Batch, Transition
+from rlx.value_losses import Categorical, Expected, Munchausen, ValueLoss
 
 
 @dataclass(kw_only=True, eq=False)
@@ -28,9 +28,15 @@ class DQN(OffPolicy):
     dueling: bool
     loss: Penalty | ValueLoss
 
+    support = None  # C51's
+
     def __post_init__(self) -> None:
         self.objective = Expected(self.loss) if isinstance(self.loss, str) else self.loss
         self.regularised = isinstance(self.objective, Munchausen)
+        if isinstance(self.objective, Categorical):
+            runs, device = len(self.network.seeds), self.spaces.device
+            self.support = self.objective.begin(runs, self.gamma, device)
+            self.saved_with_policy = [self.support]
         outputs = (self.spaces.discrete_actions() + self.dueling) * prod(self.objective.shape)
         require(self.exploration, continuous=False, noisy=True)
         self.noisy = self.exploration if isinstance(self.exploration, Noisy) else None
@@ -60,6 +66,11 @@ class DQN(OffPolicy):
             self.noisy.shake(self.online)
         q = self.spaces.array(self.q(self.spaces.features(obs)))
         return self.exploration(mask_out(q, mask))
+
+    def learn(self, step: Transition) -> Metrics:
+        if self.support:
+            self.support.observe(step, self.gamma)
+        return super().learn(step)
 
     def train(self, batch: Batch) -> tuple[Metrics, Tensor]:
         if self.noisy:

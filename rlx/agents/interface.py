@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from rlx.seeding import Draws
@@ -20,6 +21,12 @@ class Weights(Protocol):
     def load(self, row: int, weights: Mapping[str, np.ndarray]) -> None: ...
 
 
+class FirstUpdate(NamedTuple):
+    key: str  # the config key that holds it back
+    steps: int = 0
+    episodes: int = 0
+
+
 class Agent(ABC):
     """The agents of all the runs in a stack.
 
@@ -27,9 +34,11 @@ class Agent(ABC):
     """
 
     policy: Weights | None = None  # what `greedy` depends on, saved as policy.safetensors
+    saved_with_policy: Sequence[Weights] = ()  # what else its values depend on
     gamma = 1.0  # the discount that `value` refers to
     updates = 0
-    regularised = False  # True if `value` includes bonuses such as entropy; see `soft_step`
+    on_policy = False  # True if `value` is that of a policy that samples; see `soft_step`
+    regularised = False  # True if it also includes bonuses, such as entropy
     stackable = True  # False asks for stacks of one
     learners: Sequence[Learner] = ()
     workers = 1  # processes that run the agent, sharing the learners' weights
@@ -61,8 +70,12 @@ class Agent(ABC):
     def soft_step(
         self, obs: np.ndarray, mask: np.ndarray | None, draws: Draws
     ) -> tuple[np.ndarray, np.ndarray]:
-        """If `regularised`: actions of the policy that `value` refers to, and the bonus on each."""
+        """Actions sampled from the policy that `value` refers to, and the bonus on each."""
         raise NotImplementedError
+
+    def first_update(self) -> FirstUpdate | None:
+        """When it first learns, so that too small a budget is noticed. None if that is unknown."""
+        return None
 
     def head(self, outputs: Tensor) -> Tensor:
         """The policy network's outputs as a score for each action, or as a continuous action."""
@@ -74,6 +87,16 @@ class Agent(ABC):
     def gauges(self) -> Metrics:
         """Current values to be logged. By default, those of the agent's `exploration`."""
         return getattr(getattr(self, "exploration", None), "gauges", dict)()
+
+
+def mean_of(updates: Sequence[Metrics]) -> Metrics:
+    """Each metric's mean over the updates that report it."""
+    if len(updates) < 2:
+        return updates[0] if updates else {}
+    names = dict.fromkeys(name for metrics in updates for name in metrics)
+    found = {name: [metrics[name] for metrics in updates if name in metrics] for name in names}
+    with torch.no_grad():
+        return {name: sum(values) / len(values) for name, values in found.items()}
 
 
 def mask_out(q: np.ndarray, mask: np.ndarray | None) -> np.ndarray:

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 from torch import Tensor
 
-from rlx.agents.interface import Agent, Metrics
+from rlx.agents.interface import Agent, FirstUpdate, Metrics, mean_of
 from rlx.clock import Clock
-from rlx.quantities import Count, Fraction, Natural, Positive
+from rlx.quantities import Amount, Count, Fraction, Natural, Positive
 from rlx.replay import Replay
 from rlx.spaces import Spaces
 from rlx.stacking import Learner, NetworkFactory, OptimizerFactory, Scalar, StackedNetwork
@@ -26,7 +26,7 @@ class OffPolicy(Agent):
     target_update: TargetRule
     optimizer: OptimizerFactory
     gamma: Fraction
-    batch_size: Count
+    batch_size: Amount
     learning_starts: Natural
     train_every: Count
     gradient_steps: Count
@@ -44,15 +44,21 @@ class OffPolicy(Agent):
 
     def learn(self, step: Transition) -> Metrics:
         self.replay.add(step, self.gamma)
-        metrics: Metrics = {}
+        updates = []
         rounds = self.clock.due(self.train_every, self.learning_starts)
         for _ in range(rounds * self.gradient_steps):
             self.updates += 1
             metrics, errors = self.train(self.replay.sample(self.batch_size))
+            updates.append(metrics)
             if hasattr(self.replay, "prioritize"):
                 self.replay.prioritize(errors)
         self.targets.after_step()
-        return metrics
+        return mean_of(updates)
+
+    def first_update(self) -> FirstUpdate:
+        steps = (self.learning_starts // self.train_every + 1) * self.train_every
+        waits = self.learning_starts >= self.train_every
+        return FirstUpdate("agent.learning_starts" if waits else "agent.train_every", steps)
 
     @abstractmethod
     def train(self, batch: Batch) -> tuple[Metrics, Tensor]:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from rlx.agents.a2c import A2C
-from rlx.agents.interface import Metrics
+from rlx.agents.interface import Metrics, mean_of
 from rlx.losses import clipped_surrogate_loss
 from rlx.quantities import Count, Positive
 from rlx.rollouts import Rollout, minibatches
@@ -45,10 +45,11 @@ class PPO(A2C):
         advantage = returns - self.v.infer(steps.obs).squeeze(-1)
         log_prob, _ = self.actor.assess(steps.obs, steps.mask, steps.action, learning=False)
         samples = Samples(steps.obs, steps.mask, steps.action, log_prob, advantage, returns)
+        updates = []
         for batch in minibatches(samples, self.batch_size, self.epochs, self.draws):
-            metrics = self.improve(batch)
+            updates.append(self.improve(batch))
             self.updates += 1
-        return metrics
+        return mean_of(updates)
 
     @pure
     def improve(self, batch: Samples) -> Metrics:

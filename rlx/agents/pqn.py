@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from torch import Tensor
 
-from rlx.agents.interface import Agent, Metrics, mask_out
+from rlx.agents.interface import Agent, FirstUpdate, Metrics, mask_out, mean_of
 from rlx.clock import Clock
 from rlx.exploration import Exploration, require
 from rlx.losses import Penalty, masked, penalised, take
@@ -73,10 +73,11 @@ class PQN(Agent):
         next_value = masked(self.online.infer(steps.next_obs), steps.next_mask).amax(-1)
         returns = steps.returns(next_value, self.clock.num_envs, self.q_lambda)
         samples = Samples(steps.obs, steps.action, returns)
+        updates = []
         for batch in minibatches(samples, self.batch_size, self.epochs, self.draws):
-            metrics = self.update(batch)
+            updates.append(self.update(batch))
             self.updates += 1
-        return metrics
+        return mean_of(updates)
 
     @pure
     def q(self, obs: Tensor) -> Tensor:
@@ -88,6 +89,9 @@ class PQN(Agent):
         loss = penalised(q, batch.returns, self.loss).mean(-1)
         self.learner.step(loss)
         return {"loss": loss, "q": q.detach().mean(-1)}
+
+    def first_update(self) -> FirstUpdate:
+        return FirstUpdate("agent.train_every", self.train_every)
 
     def abandon_episodes(self, where: np.ndarray) -> None:
         cut_short(self.rollout, where)

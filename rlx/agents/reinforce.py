@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
-from rlx.agents.interface import Agent, Metrics
+from rlx.agents.interface import Agent, FirstUpdate, Metrics
 from rlx.clock import Clock
+from rlx.errors import UsageError
 from rlx.losses import policy_gradient_loss
 from rlx.policies import stochastic_policy
 from rlx.quantities import Count, Fraction, Positive
@@ -16,6 +17,8 @@ from rlx.seeding import Seeds
 from rlx.spaces import Spaces
 from rlx.stacking import Learner, NetworkFactory, OptimizerFactory
 from rlx.transitions import Transition, join
+
+PATIENCE = 10_000  # steps that an episode may always take
 
 
 @dataclass(kw_only=True, eq=False)
@@ -57,6 +60,7 @@ class Reinforce(Agent):
                 self.episodes.append(join(self.unfinished[env]))
                 self.unfinished[env] = []
         if len(self.episodes) < self.episodes_per_update:
+            self._require_an_end()
             return {}
         episodes, self.episodes = self.episodes, []
         return self.update(episodes)
@@ -70,6 +74,22 @@ class Reinforce(Agent):
         self.learner.step(loss)
         self.updates += 1
         return {"loss": loss, "entropy": entropy.mean(-1)}
+
+    def first_update(self) -> FirstUpdate:
+        episodes = self.episodes_per_update
+        return FirstUpdate("agent.episodes_per_update", steps=episodes, episodes=episodes)
+
+    def _require_an_end(self) -> None:
+        """Give up once the first episodes are too long for the budget to hold an update."""
+        clock = self.clock
+        if self.updates or self.episodes or clock.counts_episodes:
+            return
+        rounds = -(-self.episodes_per_update // clock.num_envs)  # of an episode in every env
+        if clock.steps >= min(clock.budget, max(clock.budget // rounds, PATIENCE)):
+            raise UsageError(
+                f"no episode has ended in {clock.steps:,} steps, and REINFORCE learns only from "
+                "whole ones; set env.max_episode_steps"
+            )
 
     def abandon_episodes(self, where: np.ndarray) -> None:
         for env in np.flatnonzero(where):

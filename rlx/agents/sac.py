@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from rlx.agents.interface import Metrics
@@ -13,7 +12,7 @@ from rlx.critics import critics, fit_critics, lowest
 from rlx.losses import Penalty
 from rlx.policies import squashed_gaussian
 from rlx.quantities import Count, Positive
-from rlx.sampling import any_action, normal, spread_normals
+from rlx.sampling import any_action, as_normal, normal, spread_normals
 from rlx.seeding import Draws, Seeds
 from rlx.stacking import Scalar
 from rlx.tracing import pure
@@ -92,9 +91,9 @@ class SAC(OffPolicy):
     def soft_step(
         self, obs: np.ndarray, mask: np.ndarray | None, draws: Draws
     ) -> tuple[np.ndarray, np.ndarray]:
-        chance = self.spaces.tensor(draws(obs.shape[1], self.spaces.continuous_actions()))
+        noise = as_normal(draws(obs.shape[1], self.spaces.continuous_actions()))
         outputs = self.actor.infer(self.spaces.features(obs))
-        action, log_pi = squashed_gaussian(outputs, torch.special.ndtri(chance).float())
+        action, log_pi = squashed_gaussian(outputs, self.spaces.tensor(noise.astype(np.float32)))
         return self.spaces.array(action), self.spaces.array(-self._alpha() * log_pi)
 
     def _alpha(self) -> Tensor:

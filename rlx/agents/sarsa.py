@@ -4,13 +4,14 @@ Unlike Q-learning it moves Q(s, a) towards r + γ Q(s', a'), for the action a' t
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from rlx.agents.interface import Agent, Metrics, mask_out
 from rlx.exploration import Exploration, require
 from rlx.quantities import Fraction
-from rlx.sampling import without_ties
+from rlx.sampling import from_softmax, without_ties
 from rlx.seeding import Draws, Seeds
 from rlx.spaces import Spaces
 from rlx.tables import QTable, StepSize, value_of
@@ -24,6 +25,8 @@ class Sarsa(Agent):
     exploration: Exploration
     optimizer: StepSize
     gamma: Fraction
+
+    on_policy = True
 
     def __post_init__(self) -> None:
         self.policy = self.q = QTable(self.spaces, len(self.seeds), self.optimizer)
@@ -45,6 +48,20 @@ class Sarsa(Agent):
         target = step.reward + step.discount(self.gamma) * value_of(next_q, next_action)
         self.updates += 1
         return self.q.update(step.obs, step.action, target)
+
+    def value(self, obs: np.ndarray, mask: np.ndarray | None) -> np.ndarray | None:
+        """Of the policy that explores, which is the one that Sarsa learns about."""
+        chances = self._chances(obs, mask)
+        return None if chances is None else (chances * self.q(obs)).sum(-1)
+
+    def soft_step(
+        self, obs: np.ndarray, mask: np.ndarray | None, draws: Draws
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return from_softmax(np.log(self._chances(obs, mask)), draws), np.zeros(())
+
+    def _chances(self, obs: np.ndarray, mask: np.ndarray | None) -> Any:
+        probabilities = getattr(self.exploration, "probabilities", None)
+        return probabilities and probabilities(self.q_values(obs, mask))
 
     def abandon_episodes(self, where: np.ndarray) -> None:
         self.promised = np.where(where, -1, self.promised)

@@ -1,17 +1,22 @@
 """Groups the runs in some folders into arms, by their configs, and names each by what differs."""
 
 import json
+import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
 
-from rlx.recording.folder import Curve, Result, RunFolder, find_runs
+from rlx.analysis.tasks import task_of
+from rlx.errors import UsageError
+from rlx.recording.finding import search
+from rlx.recording.folder import Curve, Result, RunFolder
 from rlx.settings import Config, essence
 
 ABSENT = "-"
@@ -25,24 +30,29 @@ class Arm:
     failed: list[RunFolder] = field(default_factory=list)
     unfinished: list[RunFolder] = field(default_factory=list)
     duplicates: list[RunFolder] = field(default_factory=list)
+    extended: list[RunFolder] = field(default_factory=list)  # scored as they were before that
+    task: Config = field(default_factory=dict)  # the keys that decide its rewards
+    variant: Config = field(default_factory=dict)  # those that vary among the arms on its env
 
     @property
     def env(self) -> str:
         return self.config["env.id"]
 
     @property
-    def method(self) -> str:
-        """The label without the env, under which arms on different envs belong together."""
-        kept = [part for part in parts(self.label) if not part.startswith(("env=", "env.id="))]
-        return ",".join(kept) or "all"
+    def setting(self) -> str:
+        """The name of its task. Only arms with the same one have returns that compare."""
+        return ",".join([self.env, *(f"{key}={spelt(v)}" for key, v in self.variant.items())])
 
-    def scores(self, name: str) -> dict[int, float]:
-        """A field of result.json by seed. Empty unless every finished run has it."""
-        scores = {result["seed"]: result[name] for result in self.finished.values()}
-        return {} if None in scores.values() else dict(sorted(scores.items()))
+    @property
+    def method(self) -> str:
+        """The label without the task, under which arms on different tasks belong together."""
+        of_task = ("env", "env.id", *self.variant)
+        return ",".join(p for p in parts(self.label) if key_of(p) not in of_task) or "all"
 
     def sample(self, name: str) -> np.ndarray:
-        return np.array(list(self.scores(name).values()))
+        """A field of result.json, in the order of the seeds. Empty unless every run has it."""
+        scores = {result["seed"]: result[name] for result in self.finished.values()}
+        return np.array([] if None in scores.values() else [scores[s] for s in sorted(scores)])
 
     @cached_property
     def curves(self) -> list[dict[str, Curve]]:
@@ -50,43 +60,59 @@ class Arm:
 
 
 def load_arms(directories: Iterable[str | Path]) -> list[Arm]:
-    """In the order of the directories, and within one in the order of its sweep."""
-    runs: dict[Path, tuple[RunFolder, Result]] = {}
+    return gather(directories)[0]
+
+
+def gather(directories: Iterable[str | Path]) -> tuple[list[Arm], list[str]]:
+    """The arms, in the order of the directories and within one in the order of its sweep, and a
+    sentence on each thing that is no part of any."""
+    runs: dict[Path, tuple[RunFolder, RunFolder, Result]] = {}
+    problems = []
     for directory in directories:
-        found = [(folder, folder.result()) for folder in find_runs([directory])]
-        for folder, result in sorted(found, key=lambda run: (run[1]["arm_index"], run[1]["seed"])):
-            runs.setdefault(folder.path.resolve(), (folder, result))
+        folders, left_out = search([directory])
+        problems += left_out
+        found = [(folder, *_latest_finished(folder)) for folder in folders]
+        for run in sorted(found, key=lambda run: (run[2]["arm_index"], run[2]["seed"])):
+            runs.setdefault(run[0].path.resolve(), run)
+    if not runs:
+        raise UsageError("name a folder of runs to compare")
+    edited = _edited_modules([result for *_, result in runs.values()])
 
     arms: dict[str, Arm] = {}
     seen: set[tuple[str, int]] = set()
-    for path, (folder, result) in runs.items():
-        config = essence(folder.config())
-        if result["changes"]:
-            config["changes"] = result["changes"]
+    for folder, scored, result in runs.values():
+        config = _identity(scored.config(), result, edited)
         key = json.dumps(config, sort_keys=True, default=str)
-        arm = arms.setdefault(key, Arm(config, unquote(path.parent.name)))
+        name = Path(os.path.abspath(folder.path)).parent.name  # noqa: PTH100 (a link keeps its own)
+        arm = arms.setdefault(key, Arm(config, unquote(name)))
+        if "task" in result or not arm.task:
+            arm.task = _task(config, result)
         if result["status"] != "finished":
             (arm.failed if result["status"] == "failed" else arm.unfinished).append(folder)
         elif (key, result["seed"]) in seen:
             arm.duplicates.append(folder)
         else:
             seen.add((key, result["seed"]))
-            arm.finished[folder] = result
+            arm.finished[scored] = result
+            arm.extended += [folder] * (scored != folder)
     _tell_apart(list(arms.values()))
-    return list(arms.values())
+    return list(arms.values()), list(dict.fromkeys(problems))
 
 
-def differing_keys(arms: Sequence[Arm]) -> list[str]:
-    keys = dict.fromkeys(key for arm in arms for key in arm.config)
-    return [key for key in keys if len({shown(arm, key) for arm in arms}) > 1]
+def differing_keys(configs: Sequence[Config]) -> list[str]:
+    keys = dict.fromkeys(key for config in configs for key in config)
+    return [key for key in keys if len({shown(config, key) for config in configs}) > 1]
 
 
-def shown(arm: Arm, key: str) -> str:
-    """A config value, spelt as on the command line."""
-    value = arm.config.get(key, ABSENT)
-    return (
-        value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), default=str)
-    )
+def shown(config: Config, key: str) -> str:
+    return spelt(config.get(key, ABSENT))
+
+
+def spelt(value: Any) -> str:
+    """A config value, as on the command line."""
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, separators=(",", ":"), default=str, sort_keys=True)
 
 
 def parts(label: str) -> list[str]:
@@ -94,17 +120,64 @@ def parts(label: str) -> list[str]:
     return re.split(r",(?=[\w./]+=)", label)
 
 
+def key_of(part: str) -> str:
+    return part.partition("=")[0]
+
+
+def _latest_finished(folder: RunFolder) -> tuple[RunFolder, Result]:
+    """A run that is being extended counts as it was, until it has finished again."""
+    result = folder.result()
+    if result["status"] != "finished" and folder.kept.exists():
+        return folder.kept, folder.kept.result()
+    return folder, result
+
+
+def _edited_modules(results: Sequence[Result]) -> set[str]:
+    """The user's modules of which these runs had more than one version."""
+    versions = defaultdict(set)
+    for result in results:
+        for module, digest in result.get("code", {}).items():
+            versions[module].add(digest)
+    return {module for module, digests in versions.items() if len(digests) > 1}
+
+
+def _identity(saved: Config, result: Result, edited: set[str]) -> Config:
+    """All that runs must share to be seeds of one arm."""
+    config = {**essence(saved), **result.get("follows_seed", {})}
+    if config["schedule_length"] == (config["total_episodes"] or config["total_steps"]):
+        config["schedule_length"] = None
+    code = result.get("code", {})
+    config |= {f"code.{module}": code[module] for module in sorted(edited & code.keys())}
+    if changes := [change for change in result["changes"] if "code" not in change]:
+        config["changes"] = changes
+    for change in result["changes"]:
+        for module, digest in change.get("code", {}).items():
+            history = f"{digest} to step {change['until_step']}, then "
+            config[f"code.{module}"] = history + config.get(f"code.{module}", code.get(module, ""))
+    return config
+
+
+def _task(config: Config, result: Result) -> Config:
+    known: Mapping[str, Any] = result.get("task", {})
+    keys = (f"code.{module}" for module in known.get("modules", ()))
+    return task_of(config, known.get("wrappers")) | {k: config[k] for k in keys if k in config}
+
+
 def _tell_apart(arms: list[Arm]) -> None:
     """Folders are named by what their own sweep varied. Add what differs between sweeps."""
     namesakes: dict[tuple[str, str], list[Arm]] = defaultdict(list)
+    by_env: dict[str, list[Arm]] = defaultdict(list)
     for arm in arms:
         namesakes[arm.method, arm.env].append(arm)
+        by_env[arm.env].append(arm)
     for group in namesakes.values():
-        for key in differing_keys(group):
+        for key in differing_keys([arm.config for arm in group]):
             for arm in group:
                 if key in arm.config:
-                    arm.label += f",{key}={shown(arm, key)}"
-    if len({arm.env for arm in arms}) > 1:
-        for arm in arms:
-            if not any(part.startswith(("env=", "env.id=")) for part in parts(arm.label)):
+                    arm.label += f",{key}={shown(arm.config, key)}"
+    for group in by_env.values():
+        keys = differing_keys([arm.task for arm in group])
+        for arm in group:
+            arm.variant = {key: arm.task.get(key, ABSENT) for key in keys}
+            if len(by_env) > 1 and not {"env", "env.id"} & {*map(key_of, parts(arm.label))}:
                 arm.label += f",env.id={arm.env}"

@@ -1,19 +1,19 @@
-"""The numbers of a comparison. Seeds are the unit, and a run is scored by its final policy."""
+"""The numbers of a comparison. Seeds are the unit."""
 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from rlx.analysis import across_envs, statistics
-from rlx.analysis.arms import Arm, differing_keys, load_arms, shown
-from rlx.analysis.verdicts import test_arms
+from rlx.analysis import across_envs, measures, notes, statistics
+from rlx.analysis.arms import Arm, differing_keys, gather, shown
+from rlx.analysis.conclusion import conclude
+from rlx.analysis.verdicts import Row, test_arms
 from rlx.errors import UsageError
 
-Row = dict[str, Any]
 MAX_POINTS = 100  # on a curve
 
 
@@ -30,6 +30,7 @@ class Band(NamedTuple):
 class Comparison:
     """Each table is a list of dicts, ready for `pandas.DataFrame`. NaN marks what is not known."""
 
+    conclusion: str
     arms: list[Arm]
     summary: list[Row]  # a row an arm
     tests: list[Row]  # a row for each arm and metric, against the baseline
@@ -39,34 +40,34 @@ class Comparison:
 
 
 def compare(directories: Iterable[str | Path], baseline: str | None = None) -> Comparison:
-    arms = load_arms(directories)
+    arms, problems = gather(directories)
     if not any(arm.finished for arm in arms):
         raise UsageError("no run has finished, so there is nothing to compare; see rlx status")
+    summary = [_summarise(arm) for arm in arms]
+    tests, untested = test_arms(arms, baseline)
+    scores, unscored = across_envs.normalised_scores(arms)
+    on_each = [f"{arm.label}: {note}" for arm in arms for note in notes.on_arm(arm)]
     return Comparison(
+        conclusion=conclude(summary, tests),
         arms=arms,
-        summary=[_summarise(arm) for arm in arms],
-        tests=test_arms(arms, baseline),
-        across_envs=across_envs.aggregate(across_envs.normalised_scores(arms)),
+        summary=summary,
+        tests=tests,
+        across_envs=across_envs.aggregate(scores),
         differences=[
-            {"key": key, **{arm.label: shown(arm, key) for arm in arms}}
-            for key in differing_keys(arms)
+            {"key": key, **{arm.label: shown(arm.config, key) for arm in arms}}
+            for key in differing_keys([arm.config for arm in arms])
         ],
-        notes=[note for arm in arms for note in _notes(arm)],
+        notes=[*problems, *notes.on_arms(arms), *on_each, *untested, *unscored],
     )
 
 
-def band(arm: Arm, metric: str) -> Band | None:
-    """The curve over the evaluations in which every run has the metric.
+def band(arm: Arm, logged: str) -> Band | None:
+    """A curve under `eval/`, over the evaluations in which every run that has it has a value.
 
     A3C's runs evaluate at slightly different steps, and runs on a budget of episodes end apart, so
-    evaluations are matched by their interval, and a point stands at their mean step.
+    a point stands at its runs' mean step.
     """
-    every, runs = arm.config["eval.every"] or 1, []
-    for curves, result in zip(arm.curves, arm.finished.values(), strict=True):
-        points = zip(*curves.get(metric, ([], [])), strict=True)
-        runs.append(
-            {math.inf if s == result["env_steps"] else s // every: (s, v) for s, v in points}
-        )
+    runs = [run for _, run in measures.evaluations(arm, logged) if run]
     shared = sorted(set.intersection(*map(set, runs))) if runs else []
     if not shared:
         return None
@@ -76,45 +77,32 @@ def band(arm: Arm, metric: str) -> Band | None:
 
 
 def _summarise(arm: Arm) -> Row:
-    returns = statistics.estimate(arm.sample("eval_return"))
-    mean = statistics.estimate(arm.sample("eval_return"), trim=0)
-    bias = statistics.estimate(arm.sample("overestimation"))
+    row: Row = {
+        "arm": arm.label,
+        "runs": len(arm.finished),
+        "failed": len(arm.failed),
+        "unfinished": len(arm.unfinished),
+        "duplicates": len(arm.duplicates),
+    }
+    for metric in measures.METRICS:
+        sample = measures.sample(arm, metric)
+        row |= _columns(metric, "_iqm", statistics.estimate(sample))
+        if metric == "return":
+            row |= _columns("return_mean", "", statistics.estimate(sample, trim=0))
     curves = [np.array(curves["eval/return"]) for curves in arm.curves if "eval/return" in curves]
-    areas = [np.trapezoid(y, x) / np.ptp(x) for x, y in curves if len(x) > 1]
     threshold = next((result["reward_threshold"] for result in arm.finished.values()), None)
     solved_at = (
         [] if threshold is None else [x[y >= threshold].min(initial=np.inf) for x, y in curves]
     )
     median = float(np.median(solved_at)) if solved_at else math.nan
     return {
-        "arm": arm.label,
-        "runs": len(arm.finished),
-        "failed": len(arm.failed),
-        "unfinished": len(arm.unfinished),
-        "duplicates": len(arm.duplicates),
-        **dict(zip(("return_iqm", "return_low", "return_high"), returns, strict=True)),
-        **dict(zip(("return_mean", "return_mean_low", "return_mean_high"), mean, strict=True)),
-        **dict(
-            zip(
-                ("overestimation_iqm", "overestimation_low", "overestimation_high"),
-                bias,
-                strict=True,
-            )
-        ),
-        "curve_area_iqm": float(statistics.iqm(np.array(areas))) if areas else math.nan,
+        **row,
         "reached_threshold": int(np.isfinite(solved_at).sum()) if solved_at else math.nan,
         "steps_to_threshold": median if math.isfinite(median) else math.nan,
         "seconds": statistics.estimate(arm.sample("seconds"), trim=0).value,
+        "steps": statistics.estimate(arm.sample("env_steps"), trim=0).value,
     }
 
 
-def _notes(arm: Arm) -> list[str]:
-    left_out = {"failed": arm.failed, "unfinished": arm.unfinished, "duplicate": arm.duplicates}
-    counts = [f"{len(folders)} {kind}" for kind, folders in left_out.items() if folders]
-    notes = [f"{arm.label}: left out {', '.join(counts)}"] if counts else []
-    results = arm.finished.values()
-    if capped := sum(result["capped_episodes"] for result in results):
-        notes.append(f"{arm.label}: eval.max_steps cut {capped} evaluation episodes short")
-    if 0 < (known := sum(r["overestimation"] is not None for r in results)) < len(results):
-        notes.append(f"{arm.label}: only {known} runs have an overestimation, so none is given")
-    return notes
+def _columns(name: str, suffix: str, estimate: statistics.Estimate) -> Row:
+    return dict(zip((name + suffix, f"{name}_low", f"{name}_high"), estimate, strict=True))

@@ -74,18 +74,18 @@ def draw_band(axes: Axes, band: Band, style: Mapping[str, Any]) -> None:
 def draw_curves(file: Path, bands: Bands) -> None:
     """A row for each env and a column for each metric."""
     bands = {metric: found for metric, found in bands.items() if found}
-    envs = list(dict.fromkeys(arm.env for arm in bands["return"]))
+    envs = list(dict.fromkeys(arm.setting for arm in bands["return"]))
     methods = list(dict.fromkeys(arm.method for arm in bands["return"]))
     looks = styles(methods[:MAX_LINES])
     with figure(file, len(envs), len(bands)) as grid:
         for row, env in zip(grid, envs, strict=True):
             for axes, (metric, found) in zip(row, bands.items(), strict=True):
                 for arm, band in found.items():
-                    if arm.env == env and arm.method in looks:
+                    if arm.setting == env and arm.method in looks:
                         draw_band(axes, band, looks[arm.method])
                 if metric == "overestimation":
                     axes.axhline(0, color="grey", linewidth=0.8)
-                axes.set(title=env, xlabel="env steps", ylabel=f"{metric} (IQM)")
+                axes.set(title=_wrapped(env), xlabel="env steps", ylabel=f"{metric} (IQM)")
                 axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         if len(methods) > MAX_LINES:
             grid[0, 0].figure.suptitle(f"The first {MAX_LINES} of {len(methods)} arms")
@@ -93,11 +93,11 @@ def draw_curves(file: Path, bands: Bands) -> None:
 
 def draw_scores(file: Path, arms: Sequence[Arm]) -> None:
     """A panel for each env: every seed's final return as a dot, and the IQM with its interval."""
-    envs = list(dict.fromkeys(arm.env for arm in arms))
+    envs = list(dict.fromkeys(arm.setting for arm in arms))
     methods = list(dict.fromkeys(arm.method for arm in arms))
     with figure(file, columns=len(envs)) as (row,):
         for arm in arms:
-            axes, place = row[envs.index(arm.env)], methods.index(arm.method)
+            axes, place = row[envs.index(arm.setting)], methods.index(arm.method)
             scores = arm.sample("eval_return")
             value, low, high = estimate(scores)
             spread = place + np.linspace(-0.25, 0.25, len(scores))
@@ -107,7 +107,7 @@ def draw_scores(file: Path, arms: Sequence[Arm]) -> None:
         for axes, env in zip(row, envs, strict=True):
             names = [m.replace(",", ", ") if axes is row[0] else "" for m in methods]
             axes.set_yticks(range(len(methods)), names, fontsize=8)
-            axes.set(title=env, xlabel="final return", ylim=(len(methods) - 0.5, -0.5))
+            axes.set(title=_wrapped(env), xlabel="final return", ylim=(len(methods) - 0.5, -0.5))
 
 
 def draw_profiles(file: Path, scores: across_envs.Scores) -> None:
@@ -116,3 +116,7 @@ def draw_profiles(file: Path, scores: across_envs.Scores) -> None:
             shares = across_envs.profile(scores[method])
             draw_band(axes, Band(across_envs.THRESHOLDS, *shares.T), style)
         axes.set(xlabel="normalised score", ylabel="share of runs above it")
+
+
+def _wrapped(title: str) -> str:
+    return textwrap.fill(title, 42, max_lines=3, placeholder="…")

@@ -2,9 +2,9 @@
 
 import base64
 import html
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 
+from rlx.analysis.comparison import Comparison
 from rlx.analysis.tables import Table, as_html
 
 HEAD = """<!doctype html>
@@ -21,6 +21,7 @@ table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { text-align: left; padding: .3rem .7rem; border-bottom: 1px solid #ddd }
 td { white-space: nowrap }
 img { display: block; width: 100%; max-width: 56rem; margin-top: 1.5rem }
+.conclusion { font-size: 1.2rem; max-width: 56rem }
 li { color: #8a3b00 }
 </style>
 <h1>rlx comparison</h1>
@@ -28,19 +29,23 @@ li { color: #8a3b00 }
 FOOT = """<p>A run's score is the mean return of its final greedy policy.
 IQM is the mean of the middle half of the seeds.
 Overestimation is the predicted value less the discounted return that followed.
-“No difference shown” does not mean that there is none: read the interval.</p>
+Curve area and mean overestimation are the means of the two curves over the whole run.
+The chance of any false verdict on this page is at most 5%.
+“No difference shown” does not mean that there is none: only differences outside the interval are
+ruled out.</p>
 </html>
 """
 
 
-def render(tables: Sequence[Table], notes: Sequence[str], figures: Sequence[Path]) -> str:
+def render(comparison: Comparison, tables: Sequence[Table], figures: Mapping[str, bytes]) -> str:
+    """`figures` holds PNG files by name."""
+    conclusion = f'<p class="conclusion">{html.escape(comparison.conclusion)}</p>'
     sections = [f"<h2>{html.escape(t.title)}</h2>\n<div>{as_html(t.cells)}</div>" for t in tables]
-    items = "".join(f"<li>{html.escape(note)}</li>" for note in notes)
-    images = [_image(file) for file in figures]
-    body = [sections[0], f"<ul>{items}</ul>" if items else "", *images, *sections[1:]]
+    items = "".join(f"<li>{html.escape(note)}</li>" for note in comparison.notes)
+    images = [_image(name, data) for name, data in figures.items()]
+    body = [conclusion, f"<ul>{items}</ul>" if items else "", *images[:1], *sections, *images[1:]]
     return HEAD + "\n".join(body) + "\n" + FOOT
 
 
-def _image(file: Path) -> str:
-    data = base64.b64encode(file.read_bytes()).decode()
-    return f'<img alt="{file.stem}" src="data:image/png;base64,{data}">'
+def _image(name: str, data: bytes) -> str:
+    return f'<img alt="{name}" src="data:image/png;base64,{base64.b64encode(data).decode()}">'

@@ -1,6 +1,6 @@
 """`rlx compare`: prints a comparison, and writes it to report/ in every format."""
 
-import shutil
+import tempfile
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,27 +10,37 @@ from rlx.analysis import page, tables
 from rlx.analysis.across_envs import normalised_scores
 from rlx.analysis.arms import Arm
 from rlx.analysis.comparison import Band, Comparison, band, compare
-from rlx.analysis.terminal import print_table
+from rlx.analysis.report_folder import publish
+from rlx.analysis.terminal import print_paragraph, print_table
+from rlx.errors import Interrupted
+from rlx.signals import deferred_signals
 
 TERMINAL_COLUMNS = {
     "summary": ("arm", "runs", "return", "overestimation"),
-    "tests": ("arm", "baseline", "metric", "difference", "verdict"),
+    "tests": ("arm", "baseline", "metric", "difference", "verdict", "seeds to settle"),
     "across_envs": ("method", "envs", "runs", "score"),
 }
-OPTIONAL = ("tests", "across_envs", "differences", "profiles")
 
 
 def report(directories: Sequence[Path], baseline: str | None = None) -> Comparison:
-    comparison = compare(directories, baseline)
-    found = tables.tables_of(comparison)
-    _print(comparison, found)
-    folder = directories[0] / "report"
-    _write(comparison, found, folder)
+    """A first Ctrl-C waits until the files are written."""
+    with deferred_signals() as stop:
+        comparison = compare(directories, baseline)
+        found = tables.tables_of(comparison)
+        try:
+            _print(comparison, found)
+        finally:  # also if nothing is reading the output any more
+            folder = publish(directories[0], _files(comparison, found))
+    if folder.name != "report":
+        print(f"{folder.with_name('report')} is left alone, as it holds files of your own")
     print(f"Report: {folder / 'report.html'}")
+    if stop:
+        raise Interrupted("interrupted", stop.signals[0])
     return comparison
 
 
 def _print(comparison: Comparison, found: list[tables.Table]) -> None:
+    print_paragraph(comparison.conclusion)
     for table in found:
         if columns := TERMINAL_COLUMNS.get(table.name):
             print_table(table.title, [{name: row[name] for name in columns} for row in table.cells])
@@ -40,38 +50,33 @@ def _print(comparison: Comparison, found: list[tables.Table]) -> None:
     print(*comparison.notes, sep="\n", end="\n" * bool(comparison.notes), flush=True)
 
 
-def _write(comparison: Comparison, found: list[tables.Table], folder: Path) -> None:
+def _files(comparison: Comparison, found: list[tables.Table]) -> dict[str, bytes]:
     from rlx.analysis import figures  # after the tables are shown, as matplotlib is slow to import
 
-    folder.mkdir(exist_ok=True)
-    for name in OPTIONAL:  # an earlier report's may not be overwritten
-        for suffix in ("csv", "md", "tex", "png", "pdf"):
-            (folder / f"{name}.{suffix}").unlink(missing_ok=True)
-    for table in found:
-        (folder / f"{table.name}.csv").write_text(tables.as_csv(table.data), "utf-8")
-        (folder / f"{table.name}.md").write_text(tables.as_markdown(table.cells), "utf-8")
-        (folder / f"{table.name}.tex").write_text(tables.as_latex(table.cells), "utf-8")
-
     bands = {
-        metric: {arm: curve for arm in comparison.arms if (curve := band(arm, f"eval/{metric}"))}
+        metric: {arm: curve for arm in comparison.arms if (curve := band(arm, metric))}
         for metric in ("return", "overestimation")
     }
-    images = []
-    if bands["return"]:
-        figures.draw_curves(folder / "curves", bands)
-        images.append(folder / "curves.png")
-    if scores := normalised_scores(comparison.arms):
-        figures.draw_profiles(folder / "profiles", scores)
-        images.append(folder / "profiles.png")
-    (folder / "report.html").write_text(page.render(found, comparison.notes, images), "utf-8")
-    _write_events(folder / "arms", bands)
+    with tempfile.TemporaryDirectory() as scratch:
+        if bands["return"]:
+            figures.draw_curves(Path(scratch, "curves"), bands)
+        if scores := normalised_scores(comparison.arms)[0]:
+            figures.draw_profiles(Path(scratch, "profiles"), scores)
+        files = {file.name: file.read_bytes() for file in sorted(Path(scratch).iterdir())}
+    images = {name.removesuffix(".png"): data for name, data in files.items() if ".png" in name}
+    texts = {"report.html": page.render(comparison, found, images)}
+    for table in found:
+        texts[f"{table.name}.csv"] = tables.as_csv(table.data)
+        texts[f"{table.name}.md"] = tables.as_markdown(table.cells)
+        texts[f"{table.name}.tex"] = tables.as_latex(table.cells)
+    return files | _events(bands) | {name: text.encode() for name, text in texts.items()}
 
 
-def _write_events(folder: Path, bands: dict[str, dict[Arm, Band]]) -> None:
+def _events(bands: dict[str, dict[Arm, Band]]) -> dict[str, bytes]:
     """A TensorBoard run for each arm, with its IQM curves and their bands."""
     from rlx.recording import events
 
-    shutil.rmtree(folder, ignore_errors=True)
+    files = {}
     for index, arm in enumerate(bands["return"]):
         if not next(iter(arm.finished)).config()["log"]["tensorboard"]:
             continue
@@ -81,6 +86,6 @@ def _write_events(folder: Path, bands: dict[str, dict[Arm, Band]]) -> None:
                 tags = (f"iqm/{metric}", f"iqm/{metric}_low", f"iqm/{metric}_high")
                 records.append(events.scalars(int(step), dict(zip(tags, values, strict=True))))
         name = quote(arm.label, safe="=,[] ")
-        run = folder / (name if len(name) < 200 and name.strip(".") else f"{name[:200]}~{index}")
-        run.mkdir(parents=True, exist_ok=True)
-        (run / f"{events.PREFIX}{events.file_number()}").write_bytes(b"".join(records))
+        run = name if len(name) < 200 and name.strip(".") else f"{name[:200]}~{index}"
+        files[f"arms/{run}/{events.PREFIX}{events.file_number()}"] = b"".join(records)
+    return files

@@ -4,14 +4,16 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from rlx.analysis.terminal import print_table
-from rlx.recording.folder import Result, RunFolder, find_runs
+from rlx.recording.finding import search
+from rlx.recording.folder import Result, RunFolder
 
 STATES = ("finished", "running", "interrupted", "not started", "failed")
 
 
 def print_status(directory: Path) -> None:
     arms: dict[Path, dict[RunFolder, Result]] = defaultdict(dict)
-    for folder in find_runs([directory]):
+    runs, problems = search([directory])
+    for folder in runs:
         arms[folder.path.parent][folder] = folder.result()
     rows = []
     for arm, results in arms.items():
@@ -29,6 +31,8 @@ def print_status(directory: Path) -> None:
         for folder, result in results.items():
             if result["status"] == "failed":
                 print(f"{folder}: {result['error']}")
+    for problem in problems:
+        print(problem)
 
 
 def state(folder: RunFolder, result: Result) -> str:

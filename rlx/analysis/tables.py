@@ -8,7 +8,9 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from rlx.analysis.comparison import Comparison, Row
+from rlx.analysis.comparison import Comparison
+from rlx.analysis.verdicts import TOO_FEW, Row
+from rlx.analysis.wording import about, interval, number
 
 LATEX = {
     "\\": r"\textbackslash{}",
@@ -35,7 +37,7 @@ def tables_of(comparison: Comparison) -> list[Table]:
     """The tables that have rows."""
     kinds: list[tuple[str, str, Callable[[Row], dict[str, str]]]] = [
         ("summary", "Final policies: IQM over seeds [95% interval]", _summary),
-        ("tests", "Against the baseline: permutation test with Holm's correction", _test),
+        ("tests", "Against the baseline: difference of IQMs [95% interval]", _test),
         ("across_envs", "Across envs: worst run of each is 0, best is 1", _across),
         ("differences", "Config keys that differ", dict),
     ]
@@ -44,16 +46,6 @@ def tables_of(comparison: Comparison) -> list[Table]:
         for name, title, cells in kinds
         if (rows := getattr(comparison, name))
     ]
-
-
-def number(value: float) -> str:
-    if math.isnan(value):
-        return "-"
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:z.{1 if abs(value) >= 10 else 2}f}"
-
-
-def interval(value: float, low: float, high: float) -> str:
-    return number(value) if math.isnan(low) else f"{number(value)} [{number(low)}, {number(high)}]"
 
 
 def as_csv(rows: Sequence[Row]) -> str:
@@ -100,15 +92,20 @@ def _csv_cell(value: Any) -> Any:
     return f"'{value}" if is_formula else value
 
 
+def _iqm(row: Row, name: str) -> str:
+    return interval(row[f"{name}_iqm"], row[f"{name}_low"], row[f"{name}_high"])
+
+
 def _summary(row: Row) -> dict[str, str]:
     reached = row["reached_threshold"]
     return {
         "arm": row["arm"],
         "runs": str(row["runs"]),
-        "return": interval(row["return_iqm"], row["return_low"], row["return_high"]),
-        "overestimation": interval(*(row[f"overestimation_{k}"] for k in ("iqm", "low", "high"))),
+        "return": _iqm(row, "return"),
+        "overestimation": _iqm(row, "overestimation"),
         "mean return": interval(*(row[f"return_mean{k}"] for k in ("", "_low", "_high"))),
-        "curve area": number(row["curve_area_iqm"]),
+        "curve area": _iqm(row, "curve_area"),
+        "mean overestimation": _iqm(row, "mean_overestimation"),
         "reached threshold": "-" if math.isnan(reached) else str(reached),
         "median steps to it": number(row["steps_to_threshold"]),
         "seconds": number(row["seconds"]),
@@ -116,6 +113,7 @@ def _summary(row: Row) -> dict[str, str]:
 
 
 def _test(row: Row) -> dict[str, str]:
+    needed = math.nan if row["verdict"].startswith(TOO_FEW) else row["seeds_needed"]
     return {
         "arm": row["arm"],
         "baseline": row["baseline"],
@@ -124,6 +122,7 @@ def _test(row: Row) -> dict[str, str]:
         "P(higher)": f"{row['probability_higher']:.2f}",
         "p": f"{row['p_holm']:.2g}",
         "verdict": row["verdict"],
+        "seeds to settle": "" if math.isnan(needed) else about(needed),
     }
 
 
@@ -132,5 +131,5 @@ def _across(row: Row) -> dict[str, str]:
         "method": row["method"],
         "envs": str(row["envs"]),
         "runs": str(row["runs"]),
-        "score": interval(row["score_iqm"], row["score_low"], row["score_high"]),
+        "score": _iqm(row, "score"),
     }

@@ -19,3 +19,11 @@ def print_table(title: str, cells: Sequence[Mapping[str, str]]) -> None:
     for row in cells:
         table.add_row(*map(Text, row.values()))
     console.print(Text(f"\n{title}", "bold"), table)
+
+
+def print_paragraph(text: str) -> None:
+    """In bold and after a gap on a terminal. Elsewhere it is one plain line."""
+    if (console := Console()).is_terminal:
+        console.print(Text(f"\n{text}", "bold"), width=min(console.width, 100))
+    else:
+        print(text)

@@ -1,62 +1,147 @@
 """Tests each arm against its baseline, and says in words what the seeds can support."""
 
-from collections.abc import Sequence
-from typing import Any
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlx.analysis import statistics
+from rlx.analysis import measures, significance, statistics
 from rlx.analysis.arms import Arm, parts
 from rlx.errors import UsageError, suggest
 
-METRICS = {"return": "eval_return", "overestimation": "overestimation"}
+ROUNDING = 1e-6  # of a number's size: some ten times the last digit of float32
+DECIDED = ("higher", "lower", "mixed")
+UNDECIDED, TOO_FEW = "no difference shown", "too few seeds to tell"
+
+Row = dict[str, Any]
 
 
-def test_arms(arms: Sequence[Arm], baseline: str | None) -> list[dict[str, Any]]:
-    """A row for each arm and metric. Holm's correction covers all the rows."""
-    pairs = [(a, b, metric) for a, b in _pair_up(arms, baseline) for metric in METRICS]
-    pairs = [(a, b, m) for a, b, m in pairs if a.scores(METRICS[m]) and b.scores(METRICS[m])]
-    rows: list[dict[str, Any]] = []
-    tests = []
-    for arm, base, metric in pairs:
-        ours, theirs = arm.sample(METRICS[metric]), base.sample(METRICS[metric])
-        paired = arm.scores(METRICS[metric]).keys() == base.scores(METRICS[metric]).keys()
-        value, low, high = statistics.difference(ours, theirs, paired)
-        tests.append(statistics.permutation_test(ours, theirs, paired))
-        rows.append(
-            {
-                "arm": arm.label,
-                "baseline": base.label,
-                "metric": metric,
-                "difference": value,
-                "difference_low": low,
-                "difference_high": high,
-                "probability_higher": statistics.probability_of_improvement(ours, theirs),
-                "paired": paired,
-                "p": tests[-1].p,
-            }
-        )
-    adjusted = statistics.holm([test.p for test in tests])
-    for row, test, p, (arm, base, _) in zip(rows, tests, adjusted, pairs, strict=True):
-        if p <= statistics.ALPHA:
-            verdict = "higher" if row["difference"] > 0 else "lower"
-        elif test.least_p * len(tests) > statistics.ALPHA:
-            verdict = "too few seeds to tell"
-        else:
-            verdict = "no difference shown"
-        if failed := len(arm.failed) + len(base.failed):
-            verdict += f", leaving out {failed} failed"
-        row.update(p_holm=p, verdict=verdict)
-    return rows
+class _Outcome(NamedTuple):
+    row: Row
+    sign: int
+    seeds: tuple[int, int]
+    failed: int
 
 
-def _pair_up(arms: Sequence[Arm], baseline: str | None) -> list[tuple[Arm, Arm]]:
-    """Each arm with the baseline on its env whose label is most like its own.
+def test_arms(arms: Sequence[Arm], baseline: str | None) -> tuple[list[Row], list[str]]:
+    """A row for each arm and metric, and a note on each pair that is not tested in full.
 
-    With no baseline named, it is the first arm on that env.
+    Holm's correction covers all the rows.
     """
+    notes: list[str] = []
+    pairs = _pair_up(arms, baseline, notes)
+    outcomes = [outcome for arm, base in pairs for outcome in _test_pair(arm, base, notes)]
+    adjusted = significance.holm([outcome.row["p"] for outcome in outcomes])
+    for (row, sign, seeds, failed), p in zip(outcomes, adjusted, strict=True):
+        needed = math.nan
+        if p <= statistics.ALPHA:
+            verdict = "higher" if sign > 0 else "lower"
+            if not sign or sign * row["difference"] < 0:
+                verdict = "mixed"
+        elif significance.least_p(*seeds) * len(outcomes) > statistics.ALPHA:
+            verdict, needed = TOO_FEW, significance.least_seeds(len(outcomes))
+        else:
+            verdict = UNDECIDED
+            needed = significance.seeds_needed(row["p"], seeds, len(outcomes))
+        verdict += f", leaving out {failed} failed" if failed else ""
+        row.update(p_holm=p, verdict=verdict, seeds_needed=needed)
+    return [outcome.row for outcome in outcomes], notes
+
+
+def _test_pair(arm: Arm, base: Arm, notes: list[str]) -> Iterator[_Outcome]:
+    pair = f"{arm.label} against {base.label}"
+    if reason := _obstacle(arm, base):
+        notes.append(f"{pair}: not tested, as {reason}")
+        return
+    shared = measures.shared_steps(arm) & measures.shared_steps(base)
+    step, end = arm.config["total_steps"] or math.nan, None
+    if _budget(arm) != _budget(base):
+        if _is_fixed(arm) or _is_fixed(base):  # its score is the same at every step
+            step, shared = (
+                (base if _is_fixed(arm) else arm).config["total_steps"] or math.nan,
+                set(),
+            )
+        elif shared := shared - {math.inf}:
+            step, end = int(max(shared)), shared
+            notes.append(f"{pair}: their budgets differ, so they are compared at step {step:,}")
+        else:
+            notes.append(
+                f"{pair}: not tested, as their budgets differ and no evaluation is at the same step"
+            )
+            return
+
+    unlike = _unlike_overestimation(arm, base)
+    for metric, (logged, whole_run) in measures.METRICS.items():
+        ours, theirs = (
+            measures.measure(a, metric, shared if whole_run else end) for a in (arm, base)
+        )
+        if not (ours and theirs):
+            continue
+        if logged == "overestimation" and unlike:
+            notes += [f"{pair}: overestimation is not tested, as {unlike}"] * (not whole_run)
+            continue
+        tolerance = ROUNDING * max(measures.size(arm, metric), measures.size(base, metric))
+        a, b = (np.array(list(scores.values())) for scores in (ours, theirs))
+        a, b = significance.without_rounding(a, b, tolerance)
+        same_seeds = ours.keys() == theirs.keys()
+        value, low, high = statistics.difference(a, b, same_seeds)
+        test = significance.test(a, b, same_seeds)
+        row = {
+            "arm": arm.label,
+            "baseline": base.label,
+            "metric": metric,
+            "step": step,
+            "difference": value,
+            "difference_low": low,
+            "difference_high": high,
+            "probability_higher": statistics.probability_of_improvement(a, b),
+            "paired": test.paired,
+            "p": test.p,
+        }
+        yield _Outcome(row, test.sign, (len(a), len(b)), len(arm.failed) + len(base.failed))
+
+
+def _obstacle(*pair: Arm) -> str | None:
+    for arm in pair:
+        if _learns(arm) and not any(r.get("updates", 1) for r in arm.finished.values()):
+            return f"{arm.label} made no update"
+    capped = any(result["capped_episodes"] for arm in pair for result in arm.finished.values())
+    if capped and len({arm.config["eval.max_steps"] for arm in pair}) > 1:
+        return "eval.max_steps cut their episodes at different lengths"
+    return None
+
+
+def _unlike_overestimation(arm: Arm, base: Arm) -> str | None:
+    if measures.is_biased(arm) != measures.is_biased(base):
+        return "only one of them was measured by a release before 0.3.0"
+    for key in ("env.clip_rewards", "eval.value_states"):
+        if arm.config.get(key) != base.config.get(key):
+            return f"they differ in {key}"
+    return None
+
+
+def _budget(arm: Arm) -> tuple[int | None, int | None]:
+    return arm.config["total_steps"], arm.config["total_episodes"]
+
+
+def _learns(arm: Arm) -> bool | None:
+    """None for a user's agent that does not say. Earlier releases did not record it."""
+    return next(iter(arm.finished.values())).get("learns", "agent.optimizer.lr" in arm.config)
+
+
+def _is_fixed(arm: Arm) -> bool:
+    return _learns(arm) is False and not any(r.get("updates") for r in arm.finished.values())
+
+
+def _pair_up(arms: Sequence[Arm], baseline: str | None, notes: list[str]) -> list[tuple[Arm, Arm]]:
+    """Each arm with the baseline on its task whose label is most like its own.
+
+    With no baseline named, it is the first arm on that task.
+    """
+    scored = [arm for arm in arms if arm.finished]
     if baseline is None:
-        bases = list({arm.env: arm for arm in reversed(arms) if arm.finished}.values())
+        bases = list({arm.setting: arm for arm in reversed(scored)}.values())
     else:
         bases = [arm for arm in arms if arm.label == baseline]
         bases = bases or [arm for arm in arms if set(parts(baseline)) <= _names(arm)]
@@ -65,11 +150,12 @@ def _pair_up(arms: Sequence[Arm], baseline: str | None) -> list[tuple[Arm, Arm]]
             hint = suggest(baseline, labels) or f"; the arms are {'  '.join(labels)}"
             raise UsageError(f"--baseline {baseline} is not an arm{hint}")
     pairs = []
-    for arm in arms:
-        near = [base for base in bases if base.env == arm.env]
-        if near and arm not in bases:
+    for arm in (arm for arm in scored if arm not in bases):
+        if near := [base for base in bases if base.finished and base.setting == arm.setting]:
             likeness = [len(set(parts(arm.label)) & set(parts(base.label))) for base in near]
             pairs.append((arm, near[int(np.argmax(likeness))]))
+        else:
+            notes.append(f"{arm.label}: not tested, as no baseline has finished on its task")
     return pairs
 
 

@@ -31,6 +31,7 @@ class Components:
     clock: Clock
     agent: Agent
     replay: Any
+    exploration: Any
     survey: Survey
 
 
@@ -65,7 +66,8 @@ def build(config: Config, seeds: Seeds) -> Components:
     for group in PARTS:
         if group in config and group not in named:
             raise UsageError(f"{config['agent']['_target_']} takes no {group}")
-    return Components(seeds, env, spaces, clock, built["agent"], built.get("replay"), survey)
+    replay, exploration = built.get("replay"), built.get("exploration")
+    return Components(seeds, env, spaces, clock, built["agent"], replay, exploration, survey)
 
 
 def instantiate(node: Any, deferred: bool = False) -> Any:
@@ -126,5 +128,5 @@ def _blaming(group: str) -> Iterator[None]:
         raise
     except MemoryError as error:
         raise UsageError(f"the {group} does not fit in memory: {error}") from error
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise UsageError(f"the {group} cannot be built: {describe(error)}") from error

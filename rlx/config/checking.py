@@ -28,8 +28,11 @@ class Mismatch(Exception):
     """A value is not of the annotated type. The argument says what would be."""
 
 
-def checked(config: Config, trust: bool = True) -> Config:
-    """The config with `1e5` made an integer, and so on. Raises a UsageError that names the key."""
+def checked(config: Config, trust: bool) -> Config:
+    """The config with `1e5` made an integer, and so on. Raises a UsageError that names the key.
+
+    This is where the code that a config names is first imported, in every process that uses it.
+    """
     checker = _Checker(trust)
     rest = {key: value for key, value in config.items() if key not in GROUPS}
     result = checker.arguments(rest, Settings, "", also_known=GROUPS)

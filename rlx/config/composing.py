@@ -16,6 +16,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from rlx.config import hydra_keys
 from rlx.config.catalog import shipped_files
 from rlx.config.sources import config_loader
 from rlx.errors import UsageError, describe, missing_extra, suggest
@@ -33,13 +34,15 @@ class Composed:
     choices: dict[str, str]  # the option taken from each group
     preset: str | None
     applied: frozenset[str]  # the keys of the overrides that concern this arm
+    chosen: frozenset[str]  # those, and the keys that the user's own files set
+    templates: Config  # the values that refer to others, as they were written
 
 
 class Composer:
     def __init__(self, config_dir: Path | None = None, config_name: str = "config") -> None:
         setup_globals()
         self.loader = config_loader(config_dir)
-        self.config_name = config_name
+        self.config_dir, self.config_name = config_dir, config_name
         # Composing takes 0.1 s. The shipped files stay as they are, but a user's may be edited.
         self._cache = _SHIPPED_CACHE if config_dir is None else {}
 
@@ -62,12 +65,17 @@ class Composer:
 
     def load(self, lines: Sequence[str]) -> DictConfig:
         """What Hydra makes of these overrides, with its own `hydra` node."""
-        key = (self.config_name, *lines)
+        return self._load(self.config_name, lines)
+
+    def defaults(self) -> DictConfig:
+        """Hydra's own node alone, as it is when nothing changes it."""
+        return self._load(None, [])
+
+    def _load(self, name: str | None, lines: Sequence[str]) -> DictConfig:
+        key = (str(name), *lines)
         if key not in self._cache:
             try:
-                self._cache[key] = self.loader.load_configuration(
-                    self.config_name, list(lines), RunMode.RUN
-                )
+                self._cache[key] = self.loader.load_configuration(name, list(lines), RunMode.RUN)
             except HydraException as error:
                 raise UsageError(_explain(error)) from error
         return self._cache[key]
@@ -84,14 +92,21 @@ class Composer:
         if "default_network" in plain and present.get("network") == "mlp":
             lines.insert(0, f"network={plain.default_network}")
         base = self.load(lines)
+        if self.config_dir:
+            head = self.load(_lines([o for o in groups if o.key_or_group == "experiment"]))
+            for key in hydra_keys.changed(base, head):
+                raise UsageError(
+                    f"hydra.{key} concerns the whole command: set it in the root config, in an "
+                    "experiment or on the command line"
+                )
         tree = OmegaConf.to_container(base)
         values = [o for o in overrides if not self.is_group(o.key_or_group) and _fits(o, tree)]
 
         choices = {g: name for g, name in base.hydra.runtime.choices.items() if g in GROUPS}
-        config = _resolve(base, values)
+        config, templates = _resolve(base, values)
         preset = None if _is_users("env", choices.get("env")) else self._find_preset(config)
         if preset is not None:
-            tuned = _resolve(self.load([f"presets={preset}", *lines]), values)
+            tuned, _ = _resolve(self.load([f"presets={preset}", *lines]), values)
             # A preset tunes the shipped options that it was made for, and adds no key to another.
             for group in filter(config.get, PARTS):
                 other = tuned[group]["_target_"] != config[group]["_target_"]
@@ -101,7 +116,15 @@ class Composer:
                 del tuned["agent"]["loss"]
             config = _overlay(config, tuned)
         applied = frozenset(o.key_or_group for o in (*groups, *values))
-        return Composed(config, choices, preset, applied)
+        return Composed(config, choices, preset, applied, applied | self._own_keys(base), templates)
+
+    def _own_keys(self, config: DictConfig) -> set[str]:
+        """The keys in the user's root file and in the user's files among the chosen options."""
+        choices = config.hydra.runtime.choices.items()
+        names = [self.config_name, *(f"{group}/{name}" for group, name in choices)]
+        own = [source for source in self.loader.get_sources() if source.provider == "user"]
+        files: list[Any] = [s.load_config(n).config for s in own for n in names if s.is_config(n)]
+        return {key for file in files for key in flatten(OmegaConf.to_container(file))}  # type: ignore[arg-type]
 
     def _find_preset(self, config: Config) -> str | None:
         family = config.get("preset")
@@ -137,13 +160,18 @@ def _fits(override: Override, node: Any) -> bool:
     return True
 
 
-def _resolve(config: DictConfig, values: list[Override]) -> Config:
-    """Apply overrides of values to a copy, which spares composing again for each arm."""
+def _resolve(config: DictConfig, values: list[Override]) -> tuple[Config, Config]:
+    """Apply overrides of values to a copy, which spares composing again for each arm.
+
+    Returns the config, and under dotted keys the interpolations that went into it.
+    """
     try:
         task = OmegaConf.masked_copy(config, [str(k) for k in config if k not in DIRECTIONS])
         OmegaConf.set_struct(task, True)
         ConfigLoaderImpl._apply_overrides_to_config(values, task)
-        return OmegaConf.to_container(task, resolve=True, throw_on_missing=True)  # type: ignore[return-value]
+        written: Any = OmegaConf.to_container(task)
+        resolved: Any = OmegaConf.to_container(task, resolve=True, throw_on_missing=True)
+        return resolved, {k: str(v) for k, v in flatten(written).items() if "${" in str(v)}
     except HydraException as error:
         raise UsageError(_explain(error)) from error
     except OmegaConfBaseException as error:

@@ -5,7 +5,7 @@ import re
 import sys
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import torch
@@ -37,13 +37,20 @@ SAFE_WRAPPERS = [
 TRUST = "pass --trust (in Python, trust=True) if you trust where the run came from"
 
 
+class Trust(NamedTuple):
+    """Whose configs may name any code. It goes along with the work, into every process."""
+
+    runs: bool  # the runs that are being trained
+    donors: bool  # the other runs that those read
+
+
 def locate(target: object, key: str, trust: bool) -> Any:
     """Import what a dotted path names."""
     if not trust and str(target) not in _safe_targets():
         raise UsageError(f"{key}={target} would run code that is not part of rlx; {TRUST}")
     try:
         found = pkgutil.resolve_name(str(target))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise UsageError(f"{key}={target} cannot be imported: {describe(error)}") from error
     if not callable(found):
         raise UsageError(f"{key}={target} is not a class or a function")

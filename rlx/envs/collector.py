@@ -9,11 +9,13 @@ import numpy as np
 from rlx.clock import Clock
 from rlx.envs.source import GymEnv
 from rlx.envs.stack import EnvStack
+from rlx.errors import UsageError
 from rlx.seeding import Seeds
 from rlx.spaces import Spaces
 from rlx.transitions import Transition
 
 MAX_REPLAYED_STEPS = 100_000
+ENDLESS = 1_000_000  # steps
 # Their physics carries over between episodes, in ways that the observation does not show.
 NOT_REPLAYABLE = ("BipedalWalker",)
 
@@ -65,10 +67,16 @@ class Collector:
             transition = transition._replace(reward=self.env.learnt(transition.reward))
         return transition, episodes
 
-    def failures(self) -> dict[int, Exception]:
+    def failures(self) -> dict[int, BaseException]:
         """The runs whose env has raised since the last call."""
         errors, self.envs.errors = self.envs.errors, {}
         return {slot // self.envs.shape[1]: error for slot, error in errors.items()}
+
+    def endless(self) -> dict[int, UsageError]:
+        """The runs with an episode so long that a budget of episodes may never be spent."""
+        message = f"an episode has passed {ENDLESS:,} steps; set env.max_episode_steps"
+        slots = [slot for slot in self.envs.live if self.lengths.item(slot) > ENDLESS]
+        return {slot // self.envs.shape[1]: UsageError(message) for slot in slots}
 
     def stop(self, row: int) -> None:
         width = self.envs.shape[1]

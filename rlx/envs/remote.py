@@ -7,7 +7,7 @@ from typing import Any
 
 import gymnasium as gym
 
-from rlx import processes
+from rlx import processes, signals
 from rlx.errors import describe
 
 
@@ -50,12 +50,12 @@ class RemoteEnv:
 
 
 def _serve(make: Callable[[], gym.Env], pipe: Connection) -> None:
-    processes.ignore_signals()
+    signals.ignore_signals()
     with make() as env, suppress(EOFError):
         while (request := pipe.recv())[0] != "close":
             command, argument = request
             try:
                 result = env.reset(seed=argument) if command == "reset" else env.step(argument)
                 pipe.send((None, result))
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 pipe.send((describe(error), None))

@@ -3,8 +3,9 @@
 import copy
 import importlib
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate, pairwise, takewhile
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -20,6 +21,17 @@ from rlx.spaces import DiscreteActions, Spaces, actions_of, observations_of
 
 TRIAL_STEPS = 200
 TRIAL_SECONDS = 1.0
+REWARD_KEEPING_STEPS = [
+    wrapper.step
+    for wrapper in (
+        gym.Wrapper,
+        gym.ActionWrapper,
+        gym.ObservationWrapper,
+        FrameStackObservation,
+        gym.wrappers.RecordEpisodeStatistics,
+        gym.wrappers.TimeAwareObservation,
+    )
+]
 
 gym.register("rlx/MaximizationBias-v0", "rlx.envs.maximization_bias:MaximizationBias")
 
@@ -31,6 +43,8 @@ class Survey(NamedTuple):
     spaces: Spaces
     stackable: bool  # False if it draws from a global generator, which seeds would share
     reward_threshold: float | None
+    reward_wrappers: list[int]  # the places in `wrappers` of those that may change an episode's pay
+    modules: list[str]  # that define and register the env itself
 
 
 @dataclass(frozen=True)
@@ -51,6 +65,10 @@ class GymEnv:
         return reward.clip(-1, 1) if self.clip_rewards else reward
 
     def make(self) -> gym.Env:
+        return self._make()[-1]
+
+    def _make(self) -> list[gym.Env]:
+        """The env, and what each wrapper in turn makes of it."""
         register_suite(self.id)
         env = gym.make(
             _find(self.id),
@@ -60,15 +78,14 @@ class GymEnv:
         )
         if self.id.startswith("MinAtar/"):
             env = MinAtar(env)
-        for wrapper in self.wrappers:
-            env = wrapper(env)
-        return env
+        return list(accumulate(self.wrappers, lambda inner, wrap: wrap(inner), initial=env))
 
     def survey(self, global_seed: int = 0) -> Survey:
         """Make a copy and try it, so that a faulty env is refused before training."""
         try:
             with global_generators(global_seed):
-                self.make().close()  # what its imports draw does not count
+                stages = self._make()
+                stages[-1].close()  # what its imports draw does not count
                 untouched = global_fingerprint()
                 with self.make() as env:
                     spaces = _try(env)
@@ -77,11 +94,14 @@ class GymEnv:
         except gym.error.NameNotFound as error:
             hint = suggest(self.id, gym.registry)
             raise UsageError(f"env.id={self.id} is not a registered env{hint}") from error
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             reason = missing_extra("box2d") if "Box2D is not" in str(error) else describe(error)
             raise UsageError(f"env.id={self.id}: {reason}") from error
         recipe = self if stackable else GloballySeeded(**vars(self), global_seed=global_seed)
-        return Survey(recipe, spaces, stackable, threshold and float(threshold))
+        scoring = [i for i, pair in enumerate(pairwise(stages)) if not _keeps_rewards(*pair)]
+        modules = [type(layer).__module__ for layer in _layers(stages[0])]
+        modules.append(self.id.rpartition(":" if ":" in self.id else ".")[0])
+        return Survey(recipe, spaces, stackable, threshold and float(threshold), scoring, modules)
 
 
 @dataclass(frozen=True)
@@ -115,17 +135,29 @@ def _find(name: str) -> str | EnvSpec:
     return name
 
 
+def _layers(env: gym.Env) -> Iterator[gym.Env]:
+    """From the outermost wrapper in to the env itself."""
+    while isinstance(env, gym.Wrapper):
+        yield env
+        env = env.env
+    yield env
+
+
+def _keeps_rewards(inner: gym.Env, outer: gym.Env) -> bool:
+    """Whether what lies between the two is known to pass on each reward and each episode's end."""
+    added = list(takewhile(lambda layer: layer is not inner, _layers(outer)))
+    return bool(added) and all(type(layer).step in REWARD_KEEPING_STEPS for layer in added)
+
+
 def _try(env: gym.Env) -> Spaces:
     observations, actions = observations_of(env.observation_space), actions_of(env.action_space)
-    layer, stacks_frames = env, False
-    while isinstance(layer, gym.Wrapper):
+    for layer in _layers(env):
         if isinstance(layer, NormalizeObservation | NormalizeReward):
             raise UsageError(
                 f"{type(layer).__name__} keeps statistics that evaluation, checkpoints and the "
                 "saved policy would not share; for observations, use env.normalize_obs=true"
             )
-        stacks_frames |= isinstance(layer, FrameStackObservation)
-        layer = layer.env
+    stacks_frames = any(isinstance(layer, FrameStackObservation) for layer in _layers(env))
     obs, info = env.reset(seed=0)
     example = np.array(observations.encode(obs), observations.dtype)
     if example.shape != observations.shape:

@@ -26,7 +26,7 @@ class EnvStack:
             RemoteEnv(env.make) if self.remote else env.make() for _ in range(runs * width)
         ]
         self.live: dict[int, Any] = {}
-        self.errors: dict[int, Exception] = {}
+        self.errors: dict[int, BaseException] = {}
         self.ended: list[int] = []  # the slots whose episode the last step ended
         self.obs = np.zeros((*self.shape, *spaces.observations.shape), spaces.observations.dtype)
         self.mask = (
@@ -44,7 +44,7 @@ class EnvStack:
                 obs[slot] = self.spaces.observations.encode(first)
                 if mask is not None:
                     mask[slot] = _allowed(info)
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 self.errors[slot] = error
         self.stop(self.errors)
 
@@ -70,7 +70,7 @@ class EnvStack:
                         terminated, truncated = np.zeros((2, *self.shape), bool)
                     terminated.flat[slot], truncated.flat[slot] = terminal, timed_out
                     self.ended.append(slot)
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 self.errors[slot] = error
         self.ended.sort()  # a resumed stack's envs came to life in another order
         self.stop(self.errors)

@@ -3,6 +3,7 @@
 import json
 import secrets
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,32 +39,38 @@ class Claim(NamedTuple):
     def folder(self, out: Path, seed: int) -> RunFolder:
         return RunFolder(out / self.arm / f"seed={seed}")
 
+    def folders(self, out: Path) -> list[list[RunFolder]]:
+        return [[self.folder(out, seed) for seed in stack] for stack in self.stacks]
 
-def claim(out: Path, claims: list[Claim]) -> None:
-    """Making a folder is atomic, so two launches cannot share one."""
-    paths = [c.folder(out, seed).path for c in claims for stack in c.stacks for seed in stack]
-    intent, made = out / f".claim-{secrets.token_hex(4)}.json", []
+
+def claim(claims: Mapping[Path, list[Claim]]) -> None:
+    """The claims are by `out`. Making a folder is atomic, so two launches cannot share one."""
+    stacks = [stack for out, own in claims.items() for c in own for stack in c.folders(out)]
+    paths = [folder.path for stack in stacks for folder in stack]
+    intents, made = {out: out / f".claim-{secrets.token_hex(4)}.json" for out in claims}, []
     try:
         for path in paths:
             if path.exists():
                 raise FileExistsError(None, None, str(path))
-        out.mkdir(parents=True, exist_ok=True)
-        write_atomically(intent, json.dumps(claims).encode())
+        for out, intent in intents.items():
+            out.mkdir(parents=True, exist_ok=True)
+            write_atomically(intent, json.dumps(claims[out]).encode())
         for path in paths:
             path.mkdir(parents=True)
             made.append(path)
     except OSError as error:
         for path in made:
             shutil.rmtree(path)
-        if intent.exists():
+        for intent in filter(Path.exists, intents.values()):
             intent.unlink()
         if isinstance(error, FileExistsError):
             raise UsageError(
                 f"{error.filename} already exists: choose another out, or use rlx resume"
             ) from error
         raise UsageError(f"out: cannot make {error.filename}: {error.strerror}") from error
-    _fill(out, claims)
-    intent.unlink(missing_ok=True)
+    for out, intent in intents.items():
+        _fill(out, claims[out])
+        intent.unlink(missing_ok=True)
 
 
 def complete_claims(out: Path) -> None:

@@ -1,9 +1,11 @@
 """A run's folder: its files, and how they are read and safely written."""
 
 import csv
+import io
 import json
 import os
-from collections.abc import Iterable, Iterator
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,9 +16,12 @@ from filelock import FileLock, Timeout
 
 from rlx.errors import UsageError, describe
 from rlx.recording.migration import migrated
-from rlx.settings import Config
+from rlx.settings import GROUPS, Config, flatten, setting_keys
 
 FORMAT = 1
+CONFIG, RESULT, METRICS, EPISODES = "config.yaml", "result.json", "metrics.csv", "episodes.csv"
+COLUMNS = {METRICS: ["step", "metric", "value"], EPISODES: ["step", "return", "length"]}
+REQUIRED_KEYS = ("env.id", "agent._target_", *setting_keys())
 
 Result = dict[str, Any]
 Curve = tuple[list[int], list[float]]  # steps and values
@@ -33,39 +38,67 @@ class RunFolder:
     def policy_file(self) -> Path:
         return self.path / "policy.safetensors"
 
+    @property
+    def kept(self) -> "RunFolder":
+        """Where the finished run stays while it is being extended."""
+        return RunFolder(self.path / "finished")
+
+    def exists(self) -> bool:
+        return (self.path / RESULT).is_file()
+
     def config(self) -> Config:
         """Read as plain YAML, so that no resolver or tag in it can run."""
         loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-        return migrated(self._read("config.yaml", lambda data: yaml.load(data, loader)))
+        config = migrated(self._read(CONFIG, lambda data: yaml.load(data, loader)))
+        self._require(CONFIG, flatten(config), REQUIRED_KEYS)
+        return config
 
     def result(self) -> Result:
-        result = self._read("result.json", json.loads)
+        result = self._read(RESULT, json.loads)
         if result.get("format") != FORMAT:
             raise UsageError(
                 f"{self} has format {result.get('format')}, and this rlx reads format {FORMAT}"
             )
+        self._require(RESULT, result, ("status", "seed", "env_steps", "eval_return", "changes"))
         return result
 
-    def curves(self) -> dict[str, Curve]:
-        """Each metric in metrics.csv."""
+    def curves(self, size: int | None = None) -> dict[str, Curve]:
+        """Each metric in metrics.csv, or in its first `size` bytes."""
         curves: dict[str, Curve] = {}
-        for step, metric, value in self._rows("metrics.csv"):
-            steps, values = curves.setdefault(metric, ([], []))
-            steps.append(int(step))
-            values.append(float(value))
+        with self._rows(METRICS, size) as rows:
+            for step, *name, value in rows:  # 0.2.0 did not quote a name with a comma in it
+                steps, values = curves.setdefault(",".join(name), ([], []))
+                steps.append(int(step))
+                values.append(float(value))
         return curves
 
-    def episodes(self) -> list[tuple[int, float, int]]:
+    def episodes(self, size: int | None = None) -> list[tuple[int, float, int]]:
         """The last step, return and length of each training episode."""
-        return [(int(s), float(r), int(n)) for s, r, n in self._rows("episodes.csv")]
+        with self._rows(EPISODES, size) as rows:
+            return [(int(step), float(score), int(length)) for step, score, length in rows]
 
     def write_config(self, config: Config) -> None:
+        """The keys that every config has come last, so that a file which was cut lacks one."""
         dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
-        text = yaml.dump(config, Dumper=dumper, sort_keys=False, allow_unicode=True)
-        write_atomically(self.path / "config.yaml", text.encode())
+        ordered = dict(sorted(config.items(), key=lambda item: item[0] not in GROUPS))
+        text = yaml.dump(ordered, Dumper=dumper, sort_keys=False, allow_unicode=True)
+        write_atomically(self.path / CONFIG, text.encode())
+
+    def keep(self) -> None:
+        """Copy a finished run to `kept`. Its result.json comes last, and makes the copy count."""
+        self.discard_kept()
+        self.kept.path.mkdir()
+        for name in (CONFIG, METRICS, EPISODES, self.policy_file.name, RESULT):
+            if (self.path / name).exists():
+                write_atomically(self.kept.path / name, (self.path / name).read_bytes())
+
+    def discard_kept(self) -> None:
+        if self.kept.path.is_dir():
+            (self.kept.path / RESULT).unlink(missing_ok=True)
+            shutil.rmtree(self.kept.path)
 
     def write_result(self, result: Result) -> None:
-        write_atomically(self.path / "result.json", (json.dumps(result, indent=2) + "\n").encode())
+        write_atomically(self.path / RESULT, (json.dumps(result, indent=2) + "\n").encode())
 
     @contextmanager
     def locked(self, stack: list[int], wait: float = 2.0) -> Iterator[None]:
@@ -77,9 +110,9 @@ class RunFolder:
         with lock:
             yield
 
-    def is_locked(self, stack: list[int]) -> bool:
+    def is_locked(self, stack: list[int], wait: float = 0) -> bool:
         try:
-            with self.locked(stack, wait=0):
+            with self.locked(stack, wait):
                 return False
         except UsageError:
             return True
@@ -87,8 +120,10 @@ class RunFolder:
             return False
 
     def _lock(self, stack: list[int]) -> FileLock:
-        siblings = (self.path.resolve().parent / f"seed={seed}" for seed in stack)
-        return FileLock(next((path for path in siblings if path.is_dir()), self.path) / ".lock")
+        own = self.path.resolve()
+        siblings = [own.parent / f"seed={seed}" for seed in stack]
+        holder = next(path for path in siblings if path.is_dir()) if own in siblings else own
+        return FileLock(holder / ".lock")
 
     def _read(self, name: str, parse: Any) -> dict[str, Any]:
         file = self.path / name
@@ -99,23 +134,26 @@ class RunFolder:
         except (ValueError, TypeError, yaml.YAMLError) as error:
             raise UsageError(f"{file} is damaged: {describe(error)}") from error
 
-    def _rows(self, name: str) -> list[list[str]]:
+    def _require(self, name: str, found: Mapping[str, Any], keys: Iterable[str]) -> None:
+        for key in keys:
+            if key not in found:
+                raise UsageError(f"{self.path / name} is damaged: it has no {key}")
+
+    @contextmanager
+    def _rows(self, name: str, size: int | None) -> Iterator[Iterator[list[str]]]:
+        """The rows of a log. A failure to read them, here or in the caller, names the file."""
         file = self.path / name
-        text = file.read_text(encoding="utf-8-sig") if file.exists() else ""
-        return list(csv.reader(text.split("\n")[1:-1]))  # a last line without an end is unfinished
-
-
-def find_runs(directories: Iterable[str | Path]) -> list[RunFolder]:
-    """The runs in or below each directory, each once."""
-    runs: dict[Path, RunFolder] = {}
-    for directory in directories:
-        if not Path(directory).is_dir():
-            raise UsageError(f"there is no folder {directory}")
-        found = sorted(_runs_below(Path(directory)))
-        if not found:
-            raise UsageError(f"there are no runs in {directory}")
-        runs.update({path.resolve(): RunFolder(path) for path in found})
-    return list(runs.values())
+        try:
+            text = (file.read_bytes()[:size] if file.exists() else b"").decode("utf-8-sig")
+            if "\0" in text:
+                raise ValueError("it holds NUL bytes, as a crash may leave them")
+            # A last line without an end is unfinished.
+            rows = csv.reader(io.StringIO(text[: text.rfind("\n") + 1], newline=""))
+            if next(rows, COLUMNS[name]) != COLUMNS[name]:
+                raise ValueError(f"its first line must be {','.join(COLUMNS[name])}")
+            yield filter(None, rows)
+        except (ValueError, csv.Error) as error:
+            raise UsageError(f"{file} is damaged: {error}") from error
 
 
 def write_atomically(file: Path, data: bytes) -> None:
@@ -130,11 +168,3 @@ def write_atomically(file: Path, data: bytes) -> None:
     except OSError as error:
         temporary.unlink(missing_ok=True)
         raise OSError(error.errno, error.strerror, str(file)) from error
-
-
-def _runs_below(directory: Path) -> Iterator[Path]:
-    for path, folders, files in os.walk(directory):
-        if "result.json" in files and "config.yaml" in files:
-            folders.clear()
-            yield Path(path)
-        folders[:] = [name for name in folders if not name.startswith(".")]

@@ -1,5 +1,7 @@
 """The files of a run that only grow: metrics, episodes, TensorBoard events and the text log."""
 
+import csv
+import io
 import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -7,14 +9,29 @@ from datetime import datetime
 
 from rlx.errors import UsageError
 from rlx.recording import events
-from rlx.recording.folder import RunFolder
+from rlx.recording.folder import COLUMNS, EPISODES, METRICS, RunFolder
 from rlx.settings import Config, essence
 
-METRICS, EPISODES, LOG = "metrics.csv", "episodes.csv", "log.txt"
-HEADERS = {METRICS: b"step,metric,value\n", EPISODES: b"step,return,length\n"}
+LOG = "log.txt"
+HEADERS = {name: f"{','.join(columns)}\n".encode() for name, columns in COLUMNS.items()}
 
 Mark = Sequence[int]  # sizes of the metrics, episodes and events files, and the number of the last
 START: Mark = (0, 0, 0, 0)
+
+
+def check_logs(folder: RunFolder, mark: Mark) -> None:
+    """Refuse logs that cannot be taken up at `mark`, as they are not what was written."""
+    for name, size, read in (
+        (METRICS, mark[0], folder.curves),
+        (EPISODES, mark[1], folder.episodes),
+    ):
+        file = folder.path / name
+        data = file.read_bytes()[:size] if file.exists() else b""
+        if len(data) < size:
+            raise UsageError(f"{file} is damaged: it is shorter than at the last checkpoint")
+        if size and not (data.startswith(HEADERS[name]) and data.endswith(b"\n")):
+            raise UsageError(f"{file} is damaged: another program has saved or edited it")
+        read(size)
 
 
 class RunLog:
@@ -39,8 +56,9 @@ class RunLog:
                 self.pending[self.events] += events.hparams(values, trial)
 
     def scalars(self, step: int, values: Mapping[str, float]) -> None:
-        lines = "".join(f"{step},{name},{value!r}\n" for name, value in values.items())
-        self.pending[METRICS] += lines.encode()
+        lines = io.StringIO()
+        csv.writer(lines, lineterminator="\n").writerows((step, *item) for item in values.items())
+        self.pending[METRICS] += lines.getvalue().encode()
         if self.events:
             self.pending[self.events] += events.scalars(step, values)
 
@@ -72,11 +90,9 @@ class RunLog:
             return stream.tell()
 
     def _rewind(self, mark: Mark) -> None:
+        check_logs(self.folder, mark)
         for name, size in ((METRICS, mark[0]), (EPISODES, mark[1])):
-            file = self.folder.path / name
-            if (file.stat().st_size if file.exists() else 0) < size:
-                raise UsageError(f"{file} is damaged: it is shorter than at the last checkpoint")
-            if file.exists():
+            if (file := self.folder.path / name).exists():
                 os.truncate(file, size)
         for file in self.folder.path.glob(f"{events.PREFIX}*"):
             suffix = file.name.removeprefix(events.PREFIX)

@@ -10,6 +10,7 @@ ADDED_TO_TARGET: dict[str, Config] = {
     "rlx.envs.source.GymEnv": {"clip_rewards": False},
     "rlx.replay.Uniform": {"n_step": 1},
     "rlx.replay.Newest": {"n_step": 1},
+    "rlx.value_losses.Categorical": {"initial": None},
     "rlx.agents.ddpg.DDPG": {
         "critics": 1,
         "actor_every": 1,
@@ -20,12 +21,12 @@ ADDED_TO_TARGET: dict[str, Config] = {
 
 
 def migrated(config: Config) -> Config:
-    sections = {
-        key: _filled(value, ADDED_TO_TARGET.get(str(value.get("_target_")), {}))
-        for key, value in config.items()
-        if isinstance(value, dict)
-    }
-    return _filled({**config, **sections}, ADDED)
+    return _filled(_by_target(config), ADDED)
+
+
+def _by_target(section: Config) -> Config:
+    inner = {key: _by_target(value) for key, value in section.items() if isinstance(value, dict)}
+    return _filled({**section, **inner}, ADDED_TO_TARGET.get(str(section.get("_target_")), {}))
 
 
 def _filled(section: Config, added: Config) -> Config:

@@ -14,6 +14,11 @@ def provenance(command: str) -> dict[str, Any]:
     return {"command": command, "cwd": str(Path.cwd()), "versions": versions, "git": _git()}
 
 
+def edited(before: dict[str, str], now: dict[str, str]) -> dict[str, str]:
+    """The user's modules whose hash has changed, each with the earlier one."""
+    return {name: digest for name, digest in before.items() if now.get(name, digest) != digest}
+
+
 def _git() -> dict[str, Any] | None:
     """The commit of the current folder's repository, and whether tracked files differ from it."""
     command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]

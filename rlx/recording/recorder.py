@@ -13,8 +13,9 @@ from rlx.agents.interface import Metrics
 from rlx.clock import Clock
 from rlx.envs.collector import Episode
 from rlx.errors import describe
-from rlx.recording.folder import RunFolder, write_atomically
+from rlx.recording.folder import Result, RunFolder, write_atomically
 from rlx.recording.logs import START, RunLog
+from rlx.recording.provenance import edited
 from rlx.recording.window import Window
 from rlx.settings import Config
 
@@ -44,7 +45,7 @@ class Recorder:
         self.latest_return = np.full(clock.runs, np.nan)
         self._began = self._reported = self._flushed = time.monotonic()
 
-    def open(self, updates: int, restarted: np.ndarray) -> None:
+    def open(self, updates: int, restarted: np.ndarray, facts: Result) -> None:
         """Begin to write, from the start or from the state that was loaded."""
         steps = self.clock.steps
         for row, folder in self.running.items():
@@ -55,9 +56,17 @@ class Recorder:
             if restarted[row].any():
                 self.logs[row].note("the episode in progress could not be replayed; began another")
                 lost.append(steps)
-            self.results[row].update(restarted_episodes=lost)
+            self._note_edits(row, facts["code"])
+            # Evaluations up to this step were made by a release whose overestimation was biased.
+            since = min(self.results[row].get("unbiased_after", steps), steps)
+            self.results[row].update(facts, restarted_episodes=lost, unbiased_after=since)
             self.write_result(row, "running", updates)
         self._rate_since = (time.monotonic(), steps)
+
+    def is_evaluated(self, row: int) -> bool:
+        """Whether the logs hold an evaluation of the policy as it is now."""
+        self.logs[row].flush()
+        return self.clock.steps in self.folders[row].curves().get("eval/return", ([], []))[0]
 
     def add(self, episodes: list[Episode], metrics: Metrics) -> None:
         """Take in one step."""
@@ -70,23 +79,22 @@ class Recorder:
         if (now := time.monotonic()) > self._reported + REPORT_SECONDS:
             self._heartbeat(now)
 
-    def log_training(self, rows: list[int], gauges: Metrics) -> dict[int, Exception]:
-        """Log the means since the last time. Returns the runs in which one is not finite."""
+    def log_training(self, rows: list[int], gauges: Metrics) -> dict[int, dict[str, float]]:
+        """Log the means since the last time. Returns those that are not finite, by run."""
         now, (then, steps_then) = time.monotonic(), self._rate_since
         rate = (self.clock.steps - steps_then) / max(now - then, 1e-9)
         if len(rows) == len(self.running):
             self._rate_since = (now, self.clock.steps)
         current = {k: np.broadcast_to(np.ravel(v), self.clock.runs) for k, v in gauges.items()}
-        diverged: dict[int, Exception] = {}
+        odd = {}
         for row in rows:
             means = self.window.take(row) | {k: float(v[row]) for k, v in current.items()}
             values = {f"train/{name}": value for name, value in means.items()}
             self.logs[row].scalars(self.clock.steps, {**values, "time/steps_per_second": rate})
             self.latest_return[row] = means.get("return", self.latest_return[row])
-            for name, value in values.items():
-                if not math.isfinite(value):
-                    diverged[row] = FloatingPointError(f"diverged: {name} is {value}")
-        return diverged
+            if found := {name: value for name, value in values.items() if not math.isfinite(value)}:
+                odd[row] = found
+        return odd
 
     def log_evaluation(self, row: int, metrics: Mapping[str, float], clip: bytes | None) -> None:
         if clip:
@@ -116,11 +124,15 @@ class Recorder:
         self.logs[row].flush()
         self.folders[row].write_result(self.results[row])
 
-    def close(self, row: int, status: str, updates: int, error: Exception | None = None) -> None:
+    def close(
+        self, row: int, status: str, updates: int, error: BaseException | None = None
+    ) -> None:
         """End a run's part in the stack."""
         details = "".join(traceback.format_exception(error)) if error else ""
         self.logs[row].note(f"{status} at step {self.clock.steps}\n{details}".strip())
         self.write_result(row, status, updates, describe(error) if error else None)
+        if status == "finished":
+            self.folders[row].discard_kept()
         del self.running[row]
 
     def mark(self, rows: Iterable[int]) -> None:
@@ -135,6 +147,17 @@ class Recorder:
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.marks, self.scores = state["marks"], state["scores"]
         self._began = time.monotonic() - state["time"]
+
+    def _note_edits(self, row: int, code: dict[str, str]) -> None:
+        """A run that was trained by two versions of the user's code is like no other."""
+        result, steps = self.results[row], self.clock.steps
+        # No step was saved under an edit that was noted here before, and it may have been undone.
+        unsaved = [c for c in result["changes"] if "code" in c and c["until_step"] >= steps]
+        result["changes"] = [change for change in result["changes"] if change not in unsaved]
+        before = result.get("code", {}) | (unsaved[0]["code"] if unsaved else {})
+        if steps and (earlier := edited(before, code)):
+            self.logs[row].note(f"the code of {', '.join(earlier)} has changed")
+            result["changes"].append({"until_step": steps, "code": earlier})
 
     def _heartbeat(self, now: float) -> None:
         self._reported = now

@@ -10,16 +10,19 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from math import prod
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from hydra.core.override_parser.types import Override
 from omegaconf import DictConfig, OmegaConf
 
+from rlx.config import hydra_keys
 from rlx.config.checking import checked
 from rlx.config.composing import Composed, Composer, known_keys
 from rlx.errors import UsageError, suggest
 from rlx.recording.migration import migrated
 from rlx.settings import CHOICES, Config, essence
+from rlx.sweeping.budgets import common_values
 
 MAX_RUNS = 100_000
 MAX_NAME = 200  # bytes; file systems allow 255
@@ -27,22 +30,32 @@ MAX_NAME = 200  # bytes; file systems allow 255
 
 @dataclass(frozen=True)
 class Arm:
+    """Seeds that share a config. Where a value refers to `${seed}`, several have the same name."""
+
     name: str
     config: Config
     seeds: tuple[int, ...]
-    overrides: tuple[Override, ...]
     choices: dict[str, str]
     preset: str | None
+    follows_seed: Config  # the values that refer to the seed, as they were written
+    common: Config  # the values that it took on from the other arms
+
+    @property
+    def out(self) -> Path:
+        return Path(self.config["out"]).expanduser()
 
 
 @dataclass(frozen=True)
 class Sweep:
     """What a command asks for. Nothing is built or written yet."""
 
-    out: Path
     arms: list[Arm]
-    head: DictConfig  # the config before any swept value, for Hydra's and the study's settings
     study: str | None
+
+    @property
+    def out(self) -> Path:
+        """Where the report goes. Arms lie elsewhere only if `out` refers to a value of theirs."""
+        return self.arms[0].out
 
 
 @dataclass(frozen=True)
@@ -91,6 +104,7 @@ def expand(composer: Composer, lines: Sequence[str], multirun: bool) -> Sweep:
     head = load_head(composer, given)
     params = head.hydra.sweeper.get("params") or {}
     study = head.hydra.runtime.choices.get("experiment")
+    multirun |= hydra_keys.asks_for_multirun(head)
     if not multirun:
         if params or "study" in head:
             raise UsageError(f"experiment={study or composer.config_name} is a sweep: add -m")
@@ -98,32 +112,58 @@ def expand(composer: Composer, lines: Sequence[str], multirun: bool) -> Sweep:
             if override.is_sweep_override():
                 raise UsageError(f"{override.input_line} is a sweep: add -m")
 
-    axes = _Axes()
-    for key, value in params.items():
-        axes.add(composer, composer.parse(f"{key}={value}"))
+    axes, replaced = _Axes(), {override.key_or_group for override in given}
+    for override in sweeper_params(composer, head):
+        if override.key_or_group not in replaced:
+            axes.add(composer, override)
     for name, options in _study_axes(head).items():
         axes.add_named(composer, name, options)
-    for override in (*given, composer.parse(f"out={choose_out(head, given)}")):
+    for override in (*given, choose_out(composer, head, given, multirun)):
         if not override.is_hydra_override():
             axes.add(composer, override)
-    arms = _arms(composer, axes)
-    return Sweep(Path(arms[0].config["out"]).expanduser(), arms, head, study)
+    return Sweep(_arms(composer, axes), study)
 
 
 def load_head(composer: Composer, overrides: Sequence[Override]) -> DictConfig:
+    """The config before any swept value, for Hydra's and the study's settings."""
     wanted = [o for o in overrides if o.is_hydra_override() or o.key_or_group == "experiment"]
     for override in wanted:
         if override.is_sweep_override():
             raise UsageError(f"{override.input_line}: {override.key_or_group} cannot be swept")
-    return composer.load([str(override.input_line) for override in wanted])
+    head = composer.load([str(override.input_line) for override in wanted])
+    if composer.config_dir or any(override.is_hydra_override() for override in wanted):
+        hydra_keys.refuse_unheeded(head, composer.defaults())
+    return head
 
 
-def choose_out(head: DictConfig, overrides: Sequence[Override]) -> str:
-    """The folder that was asked for, or else a new one."""
-    asked = [o.value() for o in overrides if o.key_or_group == "out"] or [head.get("out")]
-    if asked[-1] == "":
+def sweeper_params(composer: Composer, head: DictConfig) -> list[Override]:
+    """Read without resolving, as one of them may refer to a value of its own arm."""
+    node = head.hydra.sweeper.get("params")
+    params: Any = OmegaConf.to_container(node) if node else {}
+    return [composer.parse(f"{key}={_spelt(value)}") for key, value in params.items()]
+
+
+def _spelt(value: object) -> object:
+    return "null" if value is None else value
+
+
+def choose_out(
+    composer: Composer, head: DictConfig, given: Sequence[Override], multirun: bool
+) -> Override:
+    """The folder that was asked for, or else a new one. The command line wins over a file."""
+    asked = {o.key_or_group: o.value() for o in (*sweeper_params(composer, head), *given)}
+    typed = any(f"hydra.{key}" in asked for key in hydra_keys.FOLDERS)
+    if typed and any(override.key_or_group == "out" for override in given):
+        raise UsageError("out and hydra.run.dir or hydra.sweep.dir both name the folder: give one")
+    written: Any = OmegaConf.to_container(head)
+    out = None if typed else asked.get("out", written.get("out"))
+    if out is None and (typed or composer.config_dir):
+        out = hydra_keys.folder(head, composer.defaults(), multirun)
+    if out == "":
         raise UsageError("out must name a folder")
-    return str(asked[-1] or f"runs/{datetime.now():%Y-%m-%d_%H-%M-%S}_{secrets.token_hex(3)}")
+    if out is None:
+        out = f"runs/{datetime.now():%Y-%m-%d_%H-%M-%S}_{secrets.token_hex(3)}"
+    return composer.parse(f"out={hydra_keys.fill_in(str(out), head)}")
 
 
 def _study_axes(head: DictConfig) -> dict[str, dict[str, list[str]]]:
@@ -147,28 +187,66 @@ def _arms(composer: Composer, axes: _Axes) -> list[Arm]:
     runs = prod(len(choices) for choices in axes.choices.values()) * len(axes.seeds or [0])
     if runs > MAX_RUNS:
         raise UsageError(f"this sweep has {runs:,} runs; the limit is {MAX_RUNS:,}")
-    arms: dict[str, Arm] = {}
-    everything: list[Composed] = []
-    for point in itertools.product(*axes.choices.values()):
-        overrides = tuple({o.key_or_group: o for c in point for o in c.overrides}.values())
-        composed = composer.compose(overrides)
-        everything.append(composed)
-        config = _checked(composed, axes.seeds)
-        seeds = config["seed"] if isinstance(config["seed"], list) else [config["seed"]]
-        if not seeds:
-            raise UsageError("seed must not be an empty list")
-        labels = [c.label for c in point if c.label and (not c.key or c.key in composed.applied)]
-        name = ",".join(labels) or f"agent={composed.choices.get('agent', 'custom')}"
-        arm = Arm(
-            name, config, tuple(dict.fromkeys(seeds)), overrides, composed.choices, composed.preset
-        )
-        arms.setdefault(json.dumps(essence(config), sort_keys=True, default=str), arm)
-
+    points = list(itertools.product(*axes.choices.values()))
+    first_seed = [
+        composer.parse(f"seed={seed}") for seed in (axes.seeds or [])[:1] if type(seed) is int
+    ]
+    overrides = [
+        [*{o.key_or_group: o for choice in point for o in choice.overrides}.values(), *first_seed]
+        for point in points
+    ]
+    everything = [composer.compose(own) for own in overrides]
     applied = {key for composed in everything for key in composed.applied}
     for key in axes.choices.keys() - applied:
         if axes.choices[key][0].key:
             raise UsageError(_explain_unused(composer, key, everything))
-    return _with_folder_names(list(arms.values()))
+
+    distinct: dict[str, list[Arm]] = {}
+    for point, own, composed, common in zip(
+        points, overrides, everything, common_values(everything), strict=True
+    ):
+        labels = [c.label for c in point if c.label and (not c.key or c.key in composed.applied)]
+        name = ",".join(labels) or f"agent={composed.choices.get('agent', 'custom')}"
+        if common:
+            own = [*own, *(composer.parse(f"{key}={value}") for key, value in common.items())]
+            composed = composer.compose(own)
+        config = _checked(composed, axes.seeds)
+        seeds = config["seed"] if isinstance(config["seed"], list) else [config["seed"]]
+        if not seeds:
+            raise UsageError("seed must not be an empty list")
+        unique = tuple(dict.fromkeys(seeds))
+        arm = Arm(name, config, unique, composed.choices, composed.preset, {}, common)
+        arms = _seed_by_seed(arm, composer, own, composed.templates)
+        distinct.setdefault(repr([_identity(arm.config) for arm in arms]), arms)
+    return _with_folder_names(list(distinct.values()))
+
+
+def _seed_by_seed(
+    arm: Arm, composer: Composer, overrides: list[Override], templates: Config
+) -> list[Arm]:
+    """The arm, divided into the seeds that have the same config."""
+    follows: Config = {}
+    names = ["seed"]
+    for name in names:  # it grows by the keys that refer to those before
+        pattern = rf"\$\{{(?:[\w.]+:[^}}]*?|\s*\.*)(?<![\w]){re.escape(name)}\b"
+        found = {k: t for k, t in templates.items() if k not in follows and re.search(pattern, t)}
+        follows |= found
+        names += [*found, *(key.rpartition(".")[2] for key in found)]
+    if not follows:
+        return [arm]
+    groups: dict[str, tuple[Config, list[int]]] = {}
+    for seed in arm.seeds:
+        config = _checked(composer.compose([*overrides, composer.parse(f"seed={seed}")]), [seed])
+        groups.setdefault(_identity(config) + config["out"], (config, []))[1].append(seed)
+    follows = {key: text for key, text in follows.items() if key in essence(arm.config)}
+    return [
+        replace(arm, config=config, seeds=tuple(seeds), follows_seed=follows)
+        for config, seeds in groups.values()
+    ]
+
+
+def _identity(config: Config) -> str:
+    return json.dumps(essence(config), sort_keys=True, default=str)
 
 
 def _checked(composed: Composed, seeds: list[object] | None) -> Config:
@@ -179,11 +257,10 @@ def _checked(composed: Composed, seeds: list[object] | None) -> Config:
         config["total_episodes"] = None
     if seeds is not None and len(seeds) == 1:
         config["seed"] = seeds[0]
-    config = checked(migrated(config))
+    config = checked(migrated(config), trust=True)  # it is the user's own command
     if donor := config.get("replay", {}).get("preload"):
-        config["replay"]["preload"] = str(
-            Path(donor).expanduser().resolve()
-        )  # so that resume finds it
+        # In full, so that resume finds it from anywhere.
+        config["replay"]["preload"] = str(Path(donor).expanduser().resolve())
     return config
 
 
@@ -207,14 +284,14 @@ def _label(override: Override) -> str:
     return f"{override.key_or_group}={text}"
 
 
-def _with_folder_names(arms: list[Arm]) -> list[Arm]:
+def _with_folder_names(arms: list[list[Arm]]) -> list[Arm]:
     """Names that are one path part on any system, and distinct even where case is ignored."""
     named, taken = [], set()
-    for arm in arms:
-        name = re.sub(r'[\x00-\x1f/\\:*?"<>|%]', lambda match: quote(match[0], safe=""), arm.name)
+    for first, *rest in arms:
+        name = re.sub(r'[\x00-\x1f/\\:*?"<>|%]', lambda match: quote(match[0], safe=""), first.name)
         if len(name.encode()) > MAX_NAME or name.casefold() in taken:
-            digest = hashlib.sha256(repr(essence(arm.config)).encode()).hexdigest()[:8]
+            digest = hashlib.sha256(repr(essence(first.config)).encode()).hexdigest()[:8]
             name = f"{name.encode()[:MAX_NAME].decode(errors='ignore')}~{digest}"
         taken.add(name.casefold())
-        named.append(replace(arm, name=name))
+        named += [replace(arm, name=name) for arm in (first, *rest)]
     return named

@@ -3,16 +3,19 @@
 from collections import defaultdict
 
 from rlx.errors import Interrupted, RunsFailed
-from rlx.processes import deferred_signals
+from rlx.signals import deferred_signals
 from rlx.sweeping.planning import Plan
 from rlx.sweeping.pool import train_locally
 from rlx.training import mark_unfinished
 
 
-def execute(plan: Plan) -> list[str]:
+def execute(plan: Plan, isolate: bool) -> list[str]:
     """Train here until done or interrupted. Returns the errors that ended whole stacks."""
     with deferred_signals() as stop:
-        errors = train_locally(plan, stop)
+        try:
+            errors = train_locally(plan, stop, isolate)
+        except Interrupted as error:
+            errors = [str(error)]
     if stop:
         mark_unfinished(plan.folders, "interrupted")
         problems = "".join(f"{error}\n" for error in errors)

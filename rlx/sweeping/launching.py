@@ -1,5 +1,6 @@
 """Hands stacks to a Hydra launcher, such as submitit's for Slurm, one stack a job."""
 
+import copy
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,10 +16,10 @@ from hydra.types import HydraContext
 from omegaconf import DictConfig
 
 from rlx.config.composing import Composer
-from rlx.config.targets import allow_imports_from
+from rlx.config.targets import Trust, allow_imports_from
 from rlx.errors import describe
-from rlx.processes import deferred_signals
 from rlx.recording.folder import RunFolder
+from rlx.signals import deferred_signals
 from rlx.sweeping.planning import Plan, Stack
 from rlx.sweeping.pool import attempt
 from rlx.training import mark_unfinished
@@ -27,32 +28,30 @@ from rlx.training import mark_unfinished
 @dataclass(frozen=True)
 class StackJob:
     stacks: list[Stack]
+    trust: Trust
     cwd: Path
 
     def __call__(self, config: DictConfig) -> str | None:
         """Save on a signal, and then pass it on to the launcher, which may requeue the job."""
         allow_imports_from(self.cwd)
         while True:
-            with deferred_signals() as stop:
-                error = attempt(self.stacks[HydraConfig.get().job.num], lambda *_: None, stop)
+            with deferred_signals(patient=True) as stop:
+                stack = self.stacks[HydraConfig.get().job.num]
+                error = attempt(stack, self.trust, lambda *_: None, stop)
             for number in stop.signals:
                 signal.raise_signal(number)
             if error or not stop:
                 return error
 
 
-def uses_plugin(head: DictConfig, kind: str) -> bool:
-    """Whether the launcher or the sweeper is another than Hydra's basic one."""
-    return not head.hydra[kind]._target_.startswith("hydra.")
-
-
 def launch(plan: Plan, composer: Composer, head: DictConfig) -> list[str]:
     """Returns the errors that ended whole stacks."""
     stacks = [[RunFolder(folder.path.resolve()) for folder in stack] for stack in plan.stacks]
+    job = StackJob(stacks, plan.trust, Path.cwd())
     try:
-        with plugin("launcher", composer, head, plan.out, StackJob(stacks, Path.cwd())) as launcher:
-            jobs = launcher.launch([[]] * len(stacks), initial_job_idx=0)
-        return [job.return_value for job in jobs if job.return_value]
+        with plugin("launcher", composer, head, plan.outs[0], job) as launcher:
+            ended = launcher.launch([[]] * len(stacks), initial_job_idx=0)
+        return [one.return_value for one in ended if one.return_value]
     except Exception as error:
         reason = f"the launcher failed: {describe(error)}"
         # It gives up at the first lost job, so the others may still be at work.
@@ -68,7 +67,11 @@ def plugin(
     folder = QuotedString(str(out.resolve() / ".hydra"), Quote.single).with_quotes()
     quiet = ["hydra/job_logging=none", "hydra/hydra_logging=none", "hydra.output_subdir=null"]
     own = ["hydra.mode=MULTIRUN", "hydra.job.chdir=false", f"hydra.sweep.dir={folder}", *quiet]
-    config = composer.load([*head.hydra.overrides.task, *own, *head.hydra.overrides.hydra])
+    config = copy.deepcopy(
+        composer.load([*head.hydra.overrides.task, *head.hydra.overrides.hydra, *own])
+    )
+    if config.hydra.sweeper.get("params"):
+        config.hydra.sweeper.params = None  # rlx has read them, and passes on what is to vary
     context = HydraContext(config_loader=composer.loader, callbacks=Callbacks(config))
     previous = HydraConfig.instance().cfg
     HydraConfig.instance().set_config(config)

@@ -3,19 +3,22 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 
 from rlx import machine
 from rlx.accelerating import check_compile, check_precision, could_compile
-from rlx.config.building import arithmetic, build
+from rlx.config.building import Components, arithmetic, build
 from rlx.config.checking import checked
 from rlx.config.composing import Composer
+from rlx.config.facts import facts_of, first_update
 from rlx.errors import Unsuited, UsageError
 from rlx.preloading import try_donor
+from rlx.recording.folder import Result
 from rlx.recording.state import footprint
 from rlx.seeding import Seeds
-from rlx.settings import Config
+from rlx.settings import Config, flatten
 from rlx.sweeping.arms import Arm
 from rlx.video import Camera
 
@@ -32,27 +35,43 @@ class Trial:
     bytes_a_run: int
     reward_threshold: float | None
     could_compile: bool
+    has_values: bool
+    no_update: str | None  # why the budget ends before the agent has learnt anything
+    facts: Result
 
 
 def try_config(config: Config) -> Trial:
+    steps, envs = config["total_steps"], config["env"].get("num_envs", 1)
+    if steps is not None and envs > steps:
+        raise UsageError(f"one step of env.num_envs={envs} is more than total_steps={steps}")
     with arithmetic():
         parts = build(config, Seeds((0,)))
+        has_values = _has_values(parts)
         if config["compile"]:
             check_compile(config, parts)
         check_precision(config, parts)
         if config["log"]["video"]:
             Camera(parts.env, parts.spaces, 1).close()
-    size = footprint(parts.agent)
+    size = footprint(parts.agent) + _batch_bytes(config, parts)
     if size > machine.memory():
         raise UsageError(
             f"one run needs about {size / 1e9:.1f} GB, and this machine has "
-            f"{machine.memory() / 1e9:.1f} GB; lower replay.capacity or the network's size"
+            f"{machine.memory() / 1e9:.1f} GB; lower replay.capacity, agent.batch_size or the "
+            "network's size"
         )
     agent = parts.agent
     coupled = agent.workers > 1 or any(learner.couples_seeds for learner in agent.learners)
     stackable = agent.stackable and parts.survey.stackable and not coupled
-    threshold = parts.survey.reward_threshold
-    return Trial(stackable, agent.workers, max(size, 1), threshold, could_compile(config, parts))
+    return Trial(
+        stackable=stackable,
+        processes=agent.workers,
+        bytes_a_run=max(size, 1),
+        reward_threshold=parts.survey.reward_threshold,
+        could_compile=could_compile(config, parts),
+        has_values=has_values,
+        no_update=_no_update(config, parts),
+        facts=facts_of(config, parts),
+    )
 
 
 def try_arm(arm: Arm, composer: Composer, trust: bool) -> Trial:
@@ -85,11 +104,38 @@ def split(arm: Arm, trial: Trial, workers: int, at_least: int) -> list[list[int]
     return [[arm.seeds[row] for row in stack] for stack in rows]
 
 
+def _has_values(parts: Components) -> bool:
+    spaces = parts.spaces
+    mask = np.ones((1, 1, spaces.discrete_actions()), bool) if spaces.masked else None
+    with suppress(Exception):  # training will meet the error too, and report it in full
+        return parts.agent.value(spaces.example[None, None], mask) is not None
+    return False
+
+
+def _batch_bytes(config: Config, parts: Components) -> int:
+    """Two observations a sample, as float32."""
+    samples = config["agent"].get("batch_size") if parts.replay else None
+    inputs = prod(parts.spaces.observations.input_shape)
+    return 8 * inputs * samples if isinstance(samples, int) else 0
+
+
+def _no_update(config: Config, parts: Components) -> str | None:
+    if (first := first_update(parts)) is None:
+        return None
+    clock = parts.clock
+    if clock.counts_episodes:
+        key, enough = "total_episodes", clock.budget >= first.episodes
+    else:  # the last step of all the envs may pass the budget
+        key, enough = "total_steps", clock.budget + -clock.budget % clock.num_envs >= first.steps
+    setting = f"{first.key}={flatten(config).get(first.key)}"
+    return None if enough else f"makes no update in {key}={clock.budget}, because of {setting}"
+
+
 def _agents_for(env: Config, composer: Composer) -> list[str]:
     able = []
     for name in composer.options("agent"):
         with suppress(UsageError):
             config = composer.compose([composer.parse(f"agent={name}")]).config
-            try_config(checked({**config, "env": env}))
+            try_config(checked({**config, "env": env}, trust=True))
             able.append(name)
     return able

@@ -1,6 +1,7 @@
-"""Trains stacks on this machine: one in this process, or several in a process each."""
+"""Trains stacks on this machine: in this process, or in a worker each."""
 
 import signal
+import sys
 from collections import deque
 from contextlib import suppress
 from functools import partial
@@ -9,9 +10,10 @@ from multiprocessing.process import BaseProcess
 from typing import Any, NamedTuple
 
 from rlx import processes
+from rlx.config.targets import Trust
 from rlx.errors import describe
-from rlx.processes import StopRequest
 from rlx.recording.recorder import Report
+from rlx.signals import StopRequest, deferred_signals
 from rlx.sweeping.planning import Plan, Stack
 from rlx.sweeping.progress import Progress
 from rlx.training import mark_unfinished, train_stack
@@ -23,33 +25,36 @@ class Worker(NamedTuple):
     pipe: Connection
 
 
-def train_locally(plan: Plan, stop: StopRequest) -> list[str]:
-    """Returns the errors that ended a whole stack, which a full disk may keep from its folders."""
+def train_locally(plan: Plan, stop: StopRequest, isolate: bool) -> list[str]:
+    """Returns the errors that ended a whole stack, which a full disk may keep from its folders.
+
+    With `isolate` even one stack gets a worker, so that its crash or hang can be dealt with.
+    """
     with Progress(plan.stacks, plan.could_compile) as progress:
-        if len(plan.stacks) > 1:
+        if isolate or len(plan.stacks) > 1:
             return _train_in_workers(plan, progress, stop)
-        error = attempt(plan.stacks[0], partial(progress.update, 0), stop)
+        error = attempt(plan.stacks[0], plan.trust, partial(progress.update, 0), stop)
         if not stop:
             progress.update(0, 1.0)
         return [error] if error else []
 
 
-def attempt(stack: Stack, report: Report, stop: StopRequest) -> str | None:
+def attempt(stack: Stack, trust: Trust, report: Report, stop: StopRequest) -> str | None:
     try:
-        train_stack(stack, report, stop)
-    except Exception as error:
+        train_stack(stack, trust, report, stop)
+    except (Exception, SystemExit) as error:
         return describe(error)
     return None
 
 
 def _train_in_workers(plan: Plan, progress: Progress, stop: StopRequest) -> list[str]:
-    waiting = deque(enumerate(plan.stacks))
+    waiting = deque(range(len(plan.stacks)))
     workers: list[Worker] = []
     errors: list[str] = []
     try:
         while workers or (waiting and not stop):
             while waiting and len(workers) < plan.workers and not stop:
-                workers.append(_start(*waiting.popleft()))
+                workers.append(_start(plan, waiting.popleft()))
             wait([w.pipe for w in workers] + [w.process.sentinel for w in workers], timeout=0.2)
             for worker in list(workers):
                 alive = worker.process.is_alive()
@@ -72,15 +77,19 @@ def _train_in_workers(plan: Plan, progress: Progress, stop: StopRequest) -> list
     return errors
 
 
-def _start(index: int, stack: Stack) -> Worker:
+def _start(plan: Plan, index: int) -> Worker:
     pipe, far_end = processes.context().Pipe(duplex=False)
     with far_end:
-        return Worker(index, processes.start(_work, stack, far_end), pipe)
+        arguments = plan.stacks[index], plan.trust, far_end, len(plan.stacks) == 1
+        return Worker(index, processes.start(_work, *arguments), pipe)
 
 
-def _work(stack: Stack, pipe: Connection) -> None:
-    with processes.deferred_signals() as stop:
-        if error := attempt(stack, lambda *message: pipe.send(message), stop):
+def _work(stack: Stack, trust: Trust, pipe: Connection, alone: bool) -> None:
+    if alone:  # it may have the keyboard, for a breakpoint() in the user's code
+        with suppress(OSError):
+            sys.stdin = open(0, closefd=False)  # noqa: SIM115
+    with deferred_signals(patient=True) as stop:
+        if error := attempt(stack, trust, lambda *message: pipe.send(message), stop):
             pipe.send(error)
 
 
@@ -96,6 +105,6 @@ def _bury(worker: Worker, stack: Stack, stop: StopRequest) -> None:
     code = worker.process.exitcode or 0
     worker.pipe.close()
     worker.process.close()
-    if code and not stop:
+    if not stop:  # whatever its code: a run that is still marked as running was cut short
         cause = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with {code}"
         mark_unfinished(stack, "failed", f"its worker process {cause}")

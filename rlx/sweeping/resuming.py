@@ -1,7 +1,8 @@
 """Plans the rest of the work in a folder of runs, or more work for runs that are done."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from omegaconf import OmegaConf
@@ -9,15 +10,17 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from rlx.config.checking import checked
-from rlx.config.targets import allow_imports_from
+from rlx.config.targets import Trust, allow_imports_from
 from rlx.errors import UsageError, describe
-from rlx.preloading import try_donor
 from rlx.recording import checkpoints
 from rlx.recording.claims import complete_claims
-from rlx.recording.folder import RunFolder, find_runs
+from rlx.recording.finding import search
+from rlx.recording.folder import CONFIG, RunFolder
+from rlx.recording.provenance import edited
 from rlx.settings import Config, flatten
 from rlx.sweeping.layout import count_workers, try_config
 from rlx.sweeping.planning import Plan, Stack, resume_command
+from rlx.training import rehearse
 
 CHANGEABLE = (
     "total_steps",
@@ -35,47 +38,81 @@ CHANGEABLE = (
 def plan_resume(directory: Path, overrides: Sequence[str], trust: bool) -> Plan:
     """Nothing is changed until every run is known to be able to go on."""
     changes = _parse(overrides)
-    stacks: dict[tuple[object, ...], Stack] = defaultdict(list)
+    stacks: dict[tuple[Path, tuple[int, ...], str], Stack] = defaultdict(list)
     configs: dict[RunFolder, Config] = {}
     unused = set(changes)
     complete_claims(directory)
-    for folder in find_runs([directory]):
+    runs, notices = search([directory])
+    places = {folder.path.resolve() for folder in runs}
+    for folder in runs:
         result, saved = folder.result(), folder.config()
         unused -= flatten(saved).keys()
         if result["status"] == "finished" and not _extends(saved, changes):
             continue
-        if folder.is_locked(result["stack"]):
+        place, original = folder.path.resolve(), f"seed={result['seed']}"
+        if place.name != original and place.with_name(original) in places:
+            notices.append(f"{folder} is left as it is, as a copy of {original}")
+            continue
+        if folder.is_locked(result["stack"], wait=1):  # a killed command's workers take a moment
             raise UsageError(f"{folder} is being trained by another process")
         if trust:
             allow_imports_from(result["cwd"])
             allow_imports_from(Path.cwd())
-        configs[folder] = _changed(checked(saved, trust), changes, trust)
-        for step in (steps := checkpoints.saved_steps(folder)):
-            checkpoints.read(folder, step)
-        if result["status"] == "finished" and not steps:
+        with _blaming(folder):
+            config = checked(saved, trust)
+        configs[folder] = _changed(config, changes, _used(folder, config), trust)
+        if result["status"] == "finished" and not checkpoints.saved_steps(folder):
             raise UsageError(f"{folder} cannot be extended: its checkpoint is gone")
         # Runs train together only while they are alike: one may have been extended on its own.
         alike = repr({**configs[folder], "seed": None})
-        stacks[folder.path.parent, tuple(result["stack"]), alike].append(folder)
+        beside = place.parent if place.name == original else place
+        stacks[beside, tuple(result["stack"]), alike].append(folder)
     if unused:
         raise UsageError(f"no run in {directory} has the key {min(unused)}")
-    arms = {key[2]: configs[stack[0]] for key, stack in stacks.items()}
-    go_on = resume_command(directory, arms.values(), trust)
+    arms = {key[2]: stack[0] for key, stack in stacks.items()}
+    go_on = resume_command(directory, (configs[folder] for folder in arms.values()), trust)
     if not stacks:
-        return Plan(directory, [], 0, go_on)
+        return Plan([directory], [], 0, Trust(trust, trust), go_on, notices=notices)
 
-    trials = [try_config(config) for config in arms.values()]
-    unstarted = {
-        key[2] for key, stack in stacks.items() if not all(map(checkpoints.saved_steps, stack))
-    }
-    for name in unstarted:
-        try_donor(arms[name], trust)
+    trials = {}
+    for alike, folder in arms.items():
+        with _blaming(folder):
+            trials[alike] = try_config(configs[folder])
+    modules: dict[str, str] = {}
+    for (*_, alike), stack in stacks.items():
+        rehearse(stack, configs[stack[0]], trust)
+        for folder in filter(checkpoints.saved_steps, stack):
+            modules |= edited(folder.result().get("code", {}), trials[alike].facts["code"])
+    if modules:
+        notices.append(
+            f"The code of {', '.join(sorted(modules))} has changed since these runs began, so "
+            "they will not be pooled with runs of either version"
+        )
     largest = max(len(folder.result()["stack"]) for folder, *_ in stacks.values())
-    workers = count_workers(next(iter(arms.values())), trials, largest)
+    workers = count_workers(next(iter(configs.values())), list(trials.values()), largest)
+    for folder in configs:
+        if folder.result()["status"] == "finished":
+            folder.keep()
     for folder, config in configs.items():
         _reopen(folder, config)
-    return Plan(
-        directory, list(stacks.values()), workers, go_on, all(t.could_compile for t in trials)
+    could_compile = all(trial.could_compile for trial in trials.values())
+    work = list(stacks.values())
+    return Plan([directory], work, workers, Trust(trust, trust), go_on, could_compile, notices)
+
+
+@contextmanager
+def _blaming(folder: RunFolder) -> Iterator[None]:
+    try:
+        yield
+    except UsageError as error:
+        raise UsageError(f"{folder.path / CONFIG}: {error}") from error
+
+
+def _used(folder: RunFolder, config: Config) -> int:
+    """How much of its budget a run has used and saved."""
+    steps = max(checkpoints.saved_steps(folder), default=0)
+    return (
+        steps if _budget_key(config) == "total_steps" or not steps else folder.result()["episodes"]
     )
 
 
@@ -114,7 +151,7 @@ def _extends(config: Config, changes: Config) -> bool:
     return any(changes[key] != config[key] for key in asked)
 
 
-def _changed(config: Config, changes: Config, trust: bool) -> Config:
+def _changed(config: Config, changes: Config, used: int, trust: bool) -> Config:
     budget = _budget_key(config)
     for key in changes.keys() & {"total_steps", "total_episodes"} - {budget}:
         raise UsageError(f"these runs have a budget of {budget}, so {key} cannot extend them")
@@ -127,9 +164,11 @@ def _changed(config: Config, changes: Config, trust: bool) -> Config:
                 node = node[section]
             node[name] = value
     config = checked(config, trust)
-    if config[budget] < before:
-        raise UsageError(f"{budget}={config[budget]} is less than the runs' budget of {before}")
-    if config[budget] > before:
+    if config[budget] == before:
+        return config
+    if config[budget] < used:
+        raise UsageError(f"{budget}={config[budget]} is less than the {used} that are already done")
+    if used:  # the schedules go on as they began
         config["schedule_length"] = config["schedule_length"] or before
         if config["agent"].get("anneal_lr") and config[budget] > config["schedule_length"]:
             raise UsageError(

@@ -3,9 +3,10 @@
 import io
 import json
 import math
+import re
 from collections.abc import Sequence
 from contextlib import redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from rlx.config.composing import Composer
 from rlx.config.targets import allow_imports_from
 from rlx.errors import RunsFailed, UsageError
 from rlx.recording.folder import RunFolder
-from rlx.sweeping.arms import Arm, choose_out, expand
+from rlx.sweeping.arms import Arm, choose_out, expand, sweeper_params
 from rlx.sweeping.execution import execute
 from rlx.sweeping.launching import plugin
 from rlx.sweeping.layout import try_arm
@@ -30,6 +31,7 @@ from rlx.sweeping.planning import plan
 class TrialJob:
     composer: Composer
     fixed: list[str]
+    varied: list[str]  # the keys to tune, as they are written in an override
     out: Path
     command: str
     cwd: Path
@@ -39,12 +41,14 @@ class TrialJob:
         """-inf if the trial is refused or any seed fails. A NaN would end an Optuna 2 study."""
         allow_imports_from(self.cwd)
         hydra = HydraConfig.get()
-        values, folder = list(hydra.overrides.task), self.out / "trials" / str(hydra.job.num)
+        drawn = dict(line.split("=", 1) for line in hydra.overrides.task)
+        values = [f"{key}={drawn[_stand_in(key)]}" for key in self.varied]
+        folder = self.out / "trials" / str(hydra.job.num)
         try:
             sweep = expand(self.composer, [*self.fixed, *values, f"out={folder}"], multirun=True)
             work = plan(sweep, self.composer, self.command, fill_cores=True, trust=self.trust)
             with redirect_stdout(io.StringIO()):
-                execute(work)
+                execute(work, isolate=True)
             score, remark = _score(work.folders)
         except UsageError as error:
             score, remark = -math.inf, str(error)
@@ -61,25 +65,33 @@ def search(
 
     The best of many noisy scores is too high, so those overrides name seeds that no trial saw.
     """
-    params = head.hydra.sweeper.get("params") or {}
-    lines = [*(f"{key}={value}" for key, value in params.items()), *lines]
-    given = {o.key_or_group: o for o in map(composer.parse, lines) if not o.is_hydra_override()}
+    typed = [composer.parse(line) for line in lines]
+    overrides = (*sweeper_params(composer, head), *typed)
+    given = {o.key_or_group: o for o in overrides if not o.is_hydra_override()}
+    given["out"] = choose_out(composer, head, typed, multirun=True)
     varied = [o for key, o in given.items() if o.is_sweep_override() and key != "seed"]
     if not varied:
         raise UsageError(
             "there is nothing to tune: give a range such as 'agent.gamma=interval(0.9,1)'"
         )
+    for override in varied:
+        if override.key_or_group in ("env", "env.id"):
+            raise UsageError(
+                f"{override.input_line} would tune the task itself; tune on each in turn"
+            )
     fixed = [str(o.input_line) for o in given.values() if o not in varied]
-    out = Path(choose_out(head, list(given.values()))).expanduser()
+    example = _arm(composer, [*fixed, *(f"{o.get_key_element()}={_example(o)}" for o in varied)])
+    out = example.out
     if (out / "trials").exists():
         raise UsageError(f"{out / 'trials'} already exists: choose another out")
-    first = [f"{o.get_key_element()}={_example(o)}" for o in varied]
-    try_arm(_arm(composer, [*fixed, *first]), composer, trust)
+    try_arm(example, composer, trust)
 
     print(f"Tuning {', '.join(o.key_or_group for o in varied)}, into {out}", flush=True)
-    job = TrialJob(composer, fixed, out.resolve(), command, Path.cwd(), trust)
+    keys = [override.get_key_element() for override in varied]
+    job = TrialJob(composer, fixed, keys, out.resolve(), command, Path.cwd(), trust)
     with plugin("sweeper", composer, head, out, job) as sweeper:
-        sweeper.sweep([str(override.input_line) for override in varied])
+        ranges = [str(override.input_line).partition("=")[2] for override in varied]
+        sweeper.sweep([f"{_stand_in(key)}={text}" for key, text in zip(keys, ranges, strict=True)])
     files = sorted(out.glob("trials/*/trial.json"), key=lambda file: int(file.parent.name))
     if not files:
         raise RunsFailed("every trial failed")
@@ -95,7 +107,18 @@ def search(
 
 
 def _arm(composer: Composer, lines: list[str]) -> Arm:
-    return expand(composer, lines, multirun=True).arms[0]
+    """With all the seeds, also where each has a config of its own."""
+    first, *others = expand(composer, lines, multirun=True).arms
+    for other in others:
+        if other.name != first.name:
+            raise UsageError(f"a trial is one config, and this has {first.name} and {other.name}")
+    return replace(first, seeds=tuple(seed for arm in (first, *others) for seed in arm.seeds))
+
+
+def _stand_in(key: str) -> str:
+    """What the sweeper varies in a key's place. It composes each trial's values with the default
+    agent, which may not have the key itself."""
+    return f"+tuned.{re.sub(r'[^0-9A-Za-z_]', '-', key.lstrip('+'))}"
 
 
 def _example(override: Override) -> object:
@@ -110,5 +133,7 @@ def _score(folders: list[RunFolder]) -> tuple[float, str]:
     for result in results:
         if result["status"] != "finished":
             return -math.inf, f"seed {result['seed']} failed: {result['error']}"
+        if result["learns"] and not result["updates"]:
+            return -math.inf, f"seed {result['seed']} made no update in its budget"
     score = float(iqm(np.array([result["eval_return"] for result in results])))
     return score, f"IQM return {score:.4g}"

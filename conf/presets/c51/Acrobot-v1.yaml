@@ -5,5 +5,4 @@ defaults:
 
 agent:
   loss:
-    v_min: -100.0
-    v_max: 0.0
+    initial: [-100.0, 0.0]

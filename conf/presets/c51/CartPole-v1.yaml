@@ -5,6 +5,5 @@ defaults:
 
 agent:
   loss:
-    v_min: 0.0
-    v_max: 50.0
+    initial: [0.0, 50.0]
     atoms: 26

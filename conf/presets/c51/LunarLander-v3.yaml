@@ -5,5 +5,4 @@ defaults:
 
 agent:
   loss:
-    v_min: -150.0
-    v_max: 150.0
+    initial: [-150.0, 150.0]

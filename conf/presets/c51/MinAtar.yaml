@@ -5,5 +5,4 @@ defaults:
 
 agent:
   loss:
-    v_min: 0.0
-    v_max: 25.0
+    initial: [0.0, 25.0]

@@ -1,0 +1,46 @@
+"""What a comparison leaves out or keeps apart, so that nothing drops out unnamed."""
+
+from collections.abc import Iterator, Sequence
+
+from rlx.analysis import measures
+from rlx.analysis.arms import Arm, differing_keys
+from rlx.analysis.wording import counted, listed
+
+
+def on_arm(arm: Arm) -> Iterator[str]:
+    results = list(arm.finished.values())
+    left_out = {"failed": arm.failed, "unfinished": arm.unfinished, "duplicate": arm.duplicates}
+    if counts := [f"{len(folders)} {kind}" for kind, folders in left_out.items() if folders]:
+        copies = f" (such as {arm.duplicates[0]})" if arm.duplicates else ""
+        yield f"left out {', '.join(counts)}{copies}"
+    if arm.extended:
+        yield f"{counted(len(arm.extended), 'run')} scored as before an unfinished extension"
+    if capped := sum(result["capped_episodes"] for result in results):
+        yield f"eval.max_steps cut {capped} evaluation episodes short"
+    if bare := sum("eval/return" not in curves for curves in arm.curves):
+        yield f"metrics.csv has no evaluation in {counted(bare, 'run')}, so no curve is given"
+    if any(r.get("code") for r in results) and (old := sum("code" not in r for r in results)):
+        yield f"the code of {counted(old, 'run')} was not recorded, and is taken to be the same"
+    yield from _on_overestimation(arm)
+
+
+def on_arms(arms: Sequence[Arm]) -> Iterator[str]:
+    keys = differing_keys([arm.config for arm in arms])
+    if modules := [key.removeprefix("code.") for key in keys if key.startswith("code.")]:
+        yield f"The code of {listed(modules)} changed between or during runs, which are not pooled"
+    for env, keys in {arm.env: list(arm.variant) for arm in arms if arm.variant}.items():
+        yield (
+            f"On {env}, {listed(keys)} may change the rewards, so arms that differ there are not "
+            "tested against each other"
+        )
+
+
+def _on_overestimation(arm: Arm) -> Iterator[str]:
+    known = sum(result["overestimation"] is not None for result in arm.finished.values())
+    counting = len(measures.measure(arm, "overestimation"))
+    if known and not counting:
+        yield f"only {counted(known, 'run')} with an overestimation, so none is given"
+    elif known and measures.is_biased(arm):
+        yield "its overestimation is from a release before 0.3.0, which was biased"
+    elif known > counting:
+        yield f"left out the overestimation of {counted(known - counting, 'run')} from before 0.3.0"

@@ -1,0 +1,78 @@
+"""The folder that a report goes into. No file is replaced there unless rlx wrote it as it is."""
+
+import hashlib
+import itertools
+import json
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from rlx.recording.folder import write_atomically
+
+LIST = ".written-by-rlx.json"  # each file's name, with the hashes that it may have
+# Releases before 0.3.0 kept no list. Their folder is known by its page, and their files by name.
+OLD_TITLE = b"<title>rlx comparison</title>"
+OLD_NAMES = re.compile(
+    r"(summary|tests|across_envs|differences)\.(csv|md|tex)|(curves|profiles)\.(png|pdf)"
+    r"|report\.html|arms/[^/]+/events\.out\.tfevents\.\d+"
+)
+
+
+def report_folder(directory: Path, names: Iterable[str] = ()) -> Path:
+    """`report`, or if that holds the user's own work, the first of `report-2`... that does not."""
+    names = list(names)
+    for number in itertools.count(1):
+        folder = directory / ("report" if number == 1 else f"report-{number}")
+        if (own := _own_files(folder)) is None:
+            continue
+        present = [name for name in {*own, *names} if (folder / name).exists()]
+        if all(_hash(folder / name) in own.get(name, ()) for name in present):
+            break
+    folder.mkdir(parents=True, exist_ok=True)
+    _write_list(folder, own or {})
+    return folder
+
+
+def publish(directory: Path, files: Mapping[str, bytes]) -> Path:
+    """Put a report in the place of the one before. If that is cut short, the next can do so too."""
+    folder = report_folder(directory, files)
+    old = _own_files(folder) or {}
+    new = {name: [hashlib.sha256(data).hexdigest()] for name, data in files.items()}
+    _write_list(folder, {name: old.get(name, []) + new.get(name, []) for name in {*old, *new}})
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(folder / name, data)
+    for name in old.keys() - new.keys():
+        (folder / name).unlink(missing_ok=True)
+        with suppress(OSError):  # it is not empty
+            (folder / name).parent.rmdir()
+    _write_list(folder, new)
+    return folder
+
+
+def _own_files(folder: Path) -> dict[str, list[str]] | None:
+    """None if the folder is not rlx's."""
+    if not folder.exists():
+        return None if folder.is_symlink() else {}
+    with suppress(OSError, ValueError, TypeError):
+        if (folder / LIST).exists():
+            listed = dict(json.loads((folder / LIST).read_bytes()))
+            inside = folder.resolve()  # the list may have come with someone else's runs
+            return {
+                n: list(h) for n, h in listed.items() if inside in (folder / n).resolve().parents
+            }
+        if all(file.name == f".{LIST}.partial" for file in folder.iterdir()):
+            return {}
+        if OLD_TITLE in (folder / "report.html").read_bytes():
+            names = (file.relative_to(folder).as_posix() for file in folder.rglob("*"))
+            return {name: [_hash(folder / name)] for name in filter(OLD_NAMES.fullmatch, names)}
+    return None
+
+
+def _write_list(folder: Path, files: Mapping[str, list[str]]) -> None:
+    write_atomically(folder / LIST, json.dumps(files, sort_keys=True).encode())
+
+
+def _hash(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else ""

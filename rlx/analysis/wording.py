@@ -1,0 +1,30 @@
+"""Numbers and lists, as a report writes them."""
+
+import math
+from collections.abc import Sequence
+
+
+def number(value: float) -> str:
+    if math.isnan(value):
+        return "-"
+    if 0 < abs(value) < 0.01:
+        return f"{value:.2g}"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:z.{1 if abs(value) >= 10 else 2}f}"
+
+
+def interval(value: float, low: float, high: float) -> str:
+    return number(value) if math.isnan(low) else f"{number(value)} [{number(low)}, {number(high)}]"
+
+
+def about(count: float) -> str:
+    """Rounded up to two digits."""
+    unit = 10 ** max(len(str(int(count))) - 2, 0)
+    return f"about {math.ceil(count / unit) * unit:,}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

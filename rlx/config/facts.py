@@ -1,0 +1,26 @@
+"""What result.json says of a run's code and task, for the comparison that will not import them."""
+
+from typing import Any
+
+from rlx.config.building import Components
+from rlx.config.user_code import hashes, named_modules
+from rlx.settings import Config
+
+
+def facts_of(config: Config, parts: Components) -> dict[str, Any]:
+    survey, env = parts.survey, config["env"]
+    scoring = [env["wrappers"][place] for place in survey.reward_wrappers]
+    task = hashes([*survey.modules, *named_modules({**env, "wrappers": scoring})])
+    learns: bool | None = first_update(parts) is not None
+    if not learns and parts.agent.policy is not None:
+        learns = None  # it has weights, but may not count its updates
+    return {
+        "code": task | hashes(named_modules(config)),
+        "task": {"wrappers": survey.reward_wrappers, "modules": list(task)},
+        "learns": learns,
+    }
+
+
+def first_update(parts: Components) -> Any:
+    """A user's agent need not inherit the method."""
+    return getattr(parts.agent, "first_update", lambda: None)()

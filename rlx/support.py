@@ -1,0 +1,80 @@
+"""The range of returns that C51 can predict, which widens as a run meets larger rewards."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rlx.transitions import Transition
+
+HEADROOM = 1.5  # moving an end moves every prediction, so it is done seldom and generously
+
+
+class Support:
+    """Evenly spaced atoms for each run. `free` says which of the two ends may move.
+
+    An end moves out when a discounted sum of consecutive rewards passes it. The sums run on
+    through a time limit, as values do.
+    """
+
+    def __init__(
+        self,
+        atoms: int,
+        ends: tuple[float, float],
+        free: tuple[bool, bool] = (False, False),
+        runs: int = 1,
+        device: torch.device | None = None,
+    ) -> None:
+        self.free = np.array(free)
+        self.ends = np.tile(np.array(ends, float), (runs, 1))
+        self.sums = np.zeros((runs, 1, 2))  # each env's lowest and highest that end at this step
+        self.values = torch.zeros(runs, atoms, device=device)
+        self.density = torch.zeros(runs, 1, device=device)  # atoms for each unit of return
+        self._lay_out(range(runs))
+
+    def atoms_like(self, like: Tensor) -> Tensor:
+        """The atoms, shaped to go with a tensor [S, ..., atoms]."""
+        return self.values.view(len(self.values), *[1] * (like.dim() - 2), -1)
+
+    def place(self, returns: Tensor) -> Tensor:
+        """Where returns [S, B, atoms] lie, counted in atoms from the lowest."""
+        return (returns - self.values[:, None, :1]) * self.density[:, None]
+
+    def observe(self, step: Transition, gamma: float) -> None:
+        if not self.free.any():
+            return
+        outward = np.array([-1, 1])
+        sums = step.reward[..., None] + gamma * (self.sums * outward).clip(min=0) * outward
+        self.sums = sums * ~step.terminated[..., None]
+        reach = (sums * outward).max(1) * outward
+        beyond = self.free & ((reach - self.ends) * outward > 1e-6 * np.abs(self.ends))
+        if beyond.any():
+            self.ends = np.where(
+                beyond, reach + (HEADROOM - 1) * np.abs(reach) * outward, self.ends
+            )
+            self._lay_out(np.flatnonzero(beyond.any(1)).tolist())
+
+    def export(self, row: int) -> dict[str, np.ndarray]:
+        return {"support": self.ends[row]} if self.free.any() else {}
+
+    def load(self, row: int, weights: Mapping[str, np.ndarray]) -> None:
+        if self.free.any():
+            self.ends[row] = weights["support"]
+            self._lay_out([row])
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"ends": self.ends, "sums": self.sums}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.ends, self.sums = state["ends"], state["sums"]
+        self._lay_out(range(len(self.ends)))
+
+    def _lay_out(self, rows: range | list[int]) -> None:
+        """In place, so that a recorded graph sees the change."""
+        atoms = self.values.shape[1]
+        for row in rows:
+            low, high = self.ends[row].tolist()
+            self.values[row] = torch.linspace(low, high, atoms)
+            self.density[row] = (atoms - 1) / (high - low)
