@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from rlx.quantities import Precision
 from rlx.stacking.noisy import NoisyLinear
@@ -40,7 +41,7 @@ def layers_of(module: nn.Module) -> list[nn.Module]:
 
 def is_batchable(module: nn.Module, input_shape: tuple[int, ...]) -> bool:
     """Whether the module is a chain of known layers, all learnt, with no hook to change them."""
-    if any(m._forward_hooks or m._forward_pre_hooks for m in module.modules()):
+    if any(map(_has_hooks, module.modules())):
         return False
     if not all(parameter.requires_grad for parameter in module.parameters()):
         return False
@@ -97,6 +98,15 @@ def _batched(layer: nn.Module, operands: Mapping[Any, Tensor], linear: Linear) -
     return layer.forward
 
 
+def _has_hooks(module: nn.Module) -> bool:
+    """torch keeps hooks under private names, but the handle of a new one leads to the others."""
+    for register in (module.register_forward_pre_hook, module.register_forward_hook):
+        with register(lambda *_: None) as handle:
+            if len(handle.hooks_dict_ref() or ()) > 1:
+                return True
+    return False
+
+
 def _works_on_images(layer: nn.Module) -> bool:
     return layer.bias is not None if type(layer) is nn.Conv2d else type(layer) in ELEMENTWISE
 
@@ -149,4 +159,10 @@ def _layer_norm(eps: float, weight: Tensor, bias: Tensor, x: Tensor) -> Tensor:
 def _convolution(layer: nn.Conv2d, weight: Tensor, bias: Tensor, x: Tensor) -> Tensor:
     # On a CPU one grouped convolution is no faster, and it rounds differently in each stack.
     seeds = zip(x.unbind(), weight.unbind(), bias.squeeze(1).unbind(), strict=True)
-    return torch.stack([layer._conv_forward(*seed) for seed in seeds])
+    return torch.stack([_convolve(layer, *seed) for seed in seeds])
+
+
+def _convolve(layer: nn.Conv2d, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    if layer.padding_mode == "zeros":
+        return F.conv2d(x, weight, bias, layer.stride, layer.padding, layer.dilation, layer.groups)
+    return torch.func.functional_call(layer, {"weight": weight, "bias": bias}, x)

@@ -90,7 +90,19 @@ class AdamKernel:
             self.statistics[name].copy_(value)
 
 
+def has_adam_kernel() -> bool:
+    """The kernel is private to torch, so a release may rename it or change its arguments."""
+    weights = torch.zeros(1, device="cpu")
+    try:
+        AdamKernel(weights).step(weights, weights.clone(), weights.new_zeros(()))
+    except (AttributeError, TypeError, RuntimeError):
+        return False
+    return True
+
+
 def optimizer_for(weights: Tensor, factory: OptimizerFactory) -> AdamKernel | TorchOptimizer:
     if factory.func is optim.Adam and factory.keywords.keys() <= {"lr", "betas", "eps"}:
-        return AdamKernel(weights, **factory.keywords)
+        if has_adam_kernel():
+            return AdamKernel(weights, **factory.keywords)
+        factory = partial(factory, fused=False)
     return TorchOptimizer(factory, weights)
