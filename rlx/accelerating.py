@@ -1,38 +1,43 @@
-"""Decides how an agent's pure methods run: as written, compiled, or as CUDA graphs."""
+"""Decides how an agent's pure methods run: as written, compiled, or as CUDA graphs.
+
+The modules that make graphs use private names of torch's. They are imported only where a graph is
+wanted, so that a release of torch without those names still trains.
+"""
+
+import warnings
 
 import torch
-from torch import fx
 
-from rlx.agents.interface import Agent
 from rlx.config.building import Components
 from rlx.errors import UsageError, describe
 from rlx.replay import Newest
 from rlx.settings import Config, flatten
-from rlx.stacking import StackedNetwork
-from rlx.stacking.optimizers import AdamKernel
-from rlx.tracing.capturing import captured
-from rlx.tracing.compiling import compiled, require_compiler
-from rlx.tracing.recording import Untraceable, record
-from rlx.tracing.replacing import pure_methods, replace_pure_methods
+from rlx.stacking.finding import learners_of, networks_of
+from rlx.stacking.optimizers import AdamKernel, has_adam_kernel
+from rlx.tracing.errors import Untraceable
+from rlx.tracing.replacing import Backend, pure_methods, replace_pure_methods
 
 
 def accelerate(config: Config, parts: Components) -> None:
     """Planning has checked the config, so `compile=true` can be met."""
-    agent = parts.agent
-    if config["compile"] or (parts.spaces.device.type == "cuda" and _is_sure(config, parts)):
-        annealing = [learner.anneal for learner in agent.learners if learner.anneal_lr]
-        backend = compiled if config["compile"] else captured
+    if backend := _backend(config, parts):
+        agent = parts.agent
+        annealing = [learner.anneal for learner in learners_of(agent) if learner.anneal_lr]
         replace_pure_methods([agent, *vars(agent).values()], backend, annealing)
 
 
 def check_compile(config: Config, parts: Components) -> None:
     try:
+        from rlx.tracing.compiling import require_compiler
+        from rlx.tracing.networks import check_network
+
         if not parts.spaces.on_cpu:
             raise Untraceable("it is for device=cpu; device=cuda uses CUDA graphs without it")
         if obstacle := _obstacle(config, parts):
             raise Untraceable(obstacle)
-        for network in _unbatched(parts.agent):
-            _check_network(network)
+        for network in networks_of(parts.agent):
+            if not network.batched:
+                check_network(network)
         require_compiler()
     except Exception as error:
         raise UsageError(f"compile=true cannot be met: {describe(error)}") from error
@@ -47,12 +52,31 @@ def check_precision(config: Config, parts: Components) -> None:
 
 
 def cpu_has_bfloat16() -> bool:
-    return torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    """Whether torch has oneDNN's kernels for it: with AVX-512, AVX-NE-CONVERT or Arm's BF16."""
+    cpu = torch.cpu.get_capabilities()
+    avx512 = all(cpu.get(f"avx512_{part}") for part in ("bw", "dq", "vl"))
+    instructions = avx512 or any(cpu.get(name) for name in ("avx_ne_convert", "bf16"))
+    return instructions and torch.backends.mkldnn.is_available()
 
 
 def could_compile(config: Config, parts: Components) -> bool:
     """Whether to suggest it."""
     return parts.spaces.on_cpu and not config["compile"] and _is_sure(config, parts)
+
+
+def _backend(config: Config, parts: Components) -> Backend | None:
+    if config["compile"]:
+        from rlx.tracing.compiling import compiled
+
+        return compiled
+    if parts.spaces.device.type != "cuda" or not _is_sure(config, parts):
+        return None
+    try:
+        from rlx.tracing.capturing import captured
+    except Untraceable as error:
+        warnings.warn(f"training without CUDA graphs: {error.__cause__}", stacklevel=1)
+        return None
+    return captured
 
 
 def _is_sure(config: Config, parts: Components) -> bool:
@@ -66,7 +90,9 @@ def _is_sure(config: Config, parts: Components) -> bool:
 def _obstacle(config: Config, parts: Components) -> str | None:
     """What keeps an update from being the same graph at every call."""
     agent = parts.agent
-    if not all(isinstance(learner.optimizer, AdamKernel) for learner in agent.learners):
+    if not all(isinstance(learner.optimizer, AdamKernel) for learner in learners_of(agent)):
+        if not has_adam_kernel():
+            return f"it needs the private torch._fused_adam_, which torch {torch.__version__} lacks"
         return "it needs torch.optim.Adam, with only lr, betas and eps set"
     if agent.workers > 1:
         return "it needs agent.workers=1"
@@ -74,24 +100,13 @@ def _obstacle(config: Config, parts: Components) -> str | None:
     if isinstance(parts.replay, Newest) and starts < parts.replay.ring.capacity:
         return "it needs full batches, so agent.learning_starts must be replay.window or more"
     rule, loss = getattr(agent, "target_update", None), getattr(agent, "objective", None)
-    if hasattr(rule, "make_target") and not type(rule).__module__.startswith("rlx."):
+    if hasattr(rule, "make_target") and not _is_shipped(rule):
         return "a graph would not see what changes behind a target rule's own make_target"
-    if loss is not None and not getattr(getattr(loss, "__dataclass_params__", 0), "frozen", False):
+    frozen = getattr(getattr(loss, "__dataclass_params__", None), "frozen", False)
+    if loss is not None and not (frozen or _is_shipped(loss)):
         return "a graph would not see a loss change, so its class must be a frozen dataclass"
     return None
 
 
-def _unbatched(agent: Agent) -> list[StackedNetwork]:
-    networks = (learner.network for learner in agent.learners)
-    return [n for n in networks if isinstance(n, StackedNetwork) and not n.batched]
-
-
-def _check_network(network: StackedNetwork) -> None:
-    """What a network does through NumPy or Python numbers is hidden from the recorder."""
-    x = torch.rand(len(network.weights), 2, *network.input_shape, generator=torch.Generator())
-    trace = record(lambda: [network.infer(x), network(x)], [x], {})
-    for other in (-x, 10 * x):
-        recorded = fx.GraphModule({}, trace.graph)(other, *(m.clone() for m in trace.state))
-        pairs = zip(recorded, (network.infer(other), network(other)), strict=True)
-        if not all(torch.allclose(*pair, equal_nan=True) for pair in pairs):
-            raise Untraceable("the network computes something outside torch's operations")
+def _is_shipped(part: object) -> bool:
+    return type(part).__module__.startswith("rlx.")

@@ -1,5 +1,7 @@
 """Networks, and a rule for them, as users write them."""
 
+import threading
+
 import numpy as np
 import torch
 from torch import nn
@@ -55,3 +57,41 @@ class LateCopy:
 
     def after_step(self, target, online):
         self.copy = online.frozen_copy()
+
+
+class Remembers(nn.Module):
+    """Changes a Python attribute of an inner module, in one of several ways."""
+
+    def __init__(self, input_shape, output_size, how):
+        super().__init__()
+        self.how, self.layer = how, nn.Linear(input_shape[0], output_size)
+        self.layer.visits, self.layer.sizes, self.layer.mean = 0, {"seen": []}, torch.zeros(())
+        self.layer.flag, self.layer.rng = False, np.random.default_rng(0)
+
+    def forward(self, x):
+        layer = self.layer
+        if self.how == "visits" and self.training:
+            layer.visits += 1
+        if self.how == "sizes":
+            layer.sizes["seen"].append(len(x))
+        if self.how == "mean":
+            layer.mean = (layer.mean + x.mean()) / 2
+        if self.how == "flag":
+            layer.flag = not layer.flag
+        if self.how == "rng":
+            layer.rng.random()
+        if self.how == "new" and self.training:
+            layer.new = True
+        return layer(x)
+
+
+class Recurrent(nn.Module):
+    """Holds attributes of many kinds, and changes none."""
+
+    def __init__(self, input_shape, output_size):
+        super().__init__()
+        self.gru, self.out = nn.GRU(1, 3, batch_first=True), nn.Linear(3, output_size)
+        self.last, self.lock, self.table = lambda x: x[:, -1], threading.Lock(), np.full(2, np.nan)
+
+    def forward(self, x):
+        return self.out(self.last(self.gru(x.unsqueeze(-1))[0]))

@@ -48,7 +48,8 @@ def _multiplications(product: fx.Node) -> int:
 
 @cache
 def _onednn_suits() -> bool:
-    if not torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported():
+    cpu = torch.cpu.get_capabilities()
+    if not cpu.get("avx512_bf16") or cpu.get("amx_tile"):
         return False
     left = torch.full((2, 256, 256), 1 + 2**-20)
     identity = torch.eye(256).repeat(2, 1, 1)

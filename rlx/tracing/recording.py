@@ -6,14 +6,12 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, fx
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_map_only
 
-from rlx.errors import UsageError
+from rlx.tracing.errors import Untraceable, private_torch_names
 
-
-class Untraceable(UsageError):
-    """The code does something that a fixed graph of tensor operations cannot."""
+with private_torch_names():
+    from torch.utils._python_dispatch import TorchDispatchMode
+    from torch.utils._pytree import tree_map_only
 
 
 class Trace(NamedTuple):

@@ -1,4 +1,4 @@
-"""Puts a faster form of each pure method in its place, made at the first call with each shape."""
+"""Puts a faster form of each pure method in its place, one for each signature of arguments."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -7,9 +7,9 @@ from typing import Any, Protocol, TypeVar
 
 from torch import Tensor
 
-from rlx.tracing.recording import Untraceable
+from rlx.tracing.errors import Untraceable
 
-MAX_SHAPES = 4
+MAX_FORMS = 8
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 Fast = Callable[[list[Tensor]], list[Tensor]]
@@ -64,20 +64,20 @@ def _replacement(
             return method(*arguments)
         for prepare in before:
             prepare()
-        inputs = [tensor.contiguous() for tensor in _tensors(arguments)]
-        shapes = tuple([tensor.shape for tensor in inputs])
-        if shapes not in forms:
-            if len(forms) == MAX_SHAPES:
+        inputs: list[Tensor] = []
+        form = forms.get(signature := _flatten(arguments, inputs))
+        if form is None:
+            if len(forms) == MAX_FORMS:
                 raise Untraceable(f"the shapes that {method.__qualname__} is given keep changing")
-            forms[shapes] = _make(method, arguments, backend)
-        fast, rebuild = forms[shapes]
+            form = forms[signature] = _make(method, arguments, backend)
+        fast, rebuild = form
         return rebuild(iter(fast(inputs)))
 
     return replacement
 
 
 def _make(method: Callable[..., Any], arguments: Any, backend: Backend) -> tuple[Fast, Any]:
-    inputs = [tensor.detach().contiguous().clone() for tensor in _tensors(arguments)]
+    inputs = [tensor.detach().clone() for tensor in _tensors(arguments)]
     results = []
 
     def call() -> list[Tensor]:
@@ -88,15 +88,29 @@ def _make(method: Callable[..., Any], arguments: Any, backend: Backend) -> tuple
         return backend(call, inputs), _builder(results[0])
 
 
-def _tensors(values: Iterable[Any]) -> list[Tensor]:
-    """The tensors in nested tuples and dicts. torch's pytrees take longer than a compiled call."""
-    found = []
+def _flatten(values: Iterable[Any], tensors: list[Tensor]) -> tuple[Any, ...]:
+    """Add the tensors in nested tuples and dicts to a list. Returns their signature: all about
+    the values but the tensors' numbers. torch's pytrees take longer than a compiled call."""
+    signature: list[Any] = []
     for value in values:
-        if isinstance(value, Tensor):
-            found.append(value)
-        elif value is not None:
-            found += _tensors(value.values() if isinstance(value, dict) else value)
-    return found
+        if value is None:
+            signature.append(None)
+        elif isinstance(value, Tensor):
+            tensors.append(value.contiguous())
+            signature += value.shape, value.dtype
+        elif isinstance(value, dict):
+            signature += dict, tuple(value), _flatten(value.values(), tensors)
+        elif isinstance(value, (tuple, list)):
+            signature += type(value), _flatten(value, tensors)
+        else:
+            kind = type(value).__name__
+            raise Untraceable(f"a pure method takes and returns tensors or None, not {kind}")
+    return tuple(signature)
+
+
+def _tensors(values: Iterable[Any]) -> list[Tensor]:
+    _flatten(values, tensors := list[Tensor]())
+    return tensors
 
 
 def _builder(like: Any) -> Callable[[Iterator[Tensor]], Any]:

@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from rlx.tracing.errors import private_torch_names
+
 aten = torch.ops.aten
 
 # A product this thin and small takes less time as a loop than the library takes to begin.
@@ -48,8 +50,9 @@ def _adam(
     weight.sub_(size * mean / (square.sqrt() * scale + eps))
 
 
-REWRITES: dict[Any, Any] = {
-    aten.bmm.default: _product,
-    aten.baddbmm.default: _linear,
-    aten._fused_adam_.tensor_lr: _adam,
-}
+with private_torch_names():
+    REWRITES: dict[Any, Any] = {
+        aten.bmm.default: _product,
+        aten.baddbmm.default: _linear,
+        aten._fused_adam_.tensor_lr: _adam,
+    }
