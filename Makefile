@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test test-slow test-install test-hydra-next lint bench scores studies
+.PHONY: demo test test-slow test-install test-hydra-next test-lowest lint bench scores studies
 
 demo: .venv/.installed ## DQN against Double DQN over 16 seeds
 	PATH="$(CURDIR)/$(BIN):$$PATH" rlx train -m agent=dqn,ddqn 'seed=range(16)'
@@ -19,6 +19,9 @@ test-install: .venv/.dev ## the wheel and a git URL, in clean environments
 
 test-hydra-next: .venv/.dev ## the quick tests on Hydra's next release
 	.ci/check-hydra-next
+
+test-lowest: .venv/.dev ## the quick tests on the lowest versions allowed, apart from torch's
+	.ci/check-lowest
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
