@@ -260,7 +260,7 @@ def scaled(x, factor=2):
 
 
 DAMAGE = {
-    "truncated": lambda file: file.write_bytes(file.read_bytes()[: file.stat().st_size // 2]),
+    "truncated": lambda file: file.write_bytes(file.read_bytes()[: file.stat().st_size // 100]),
     "corrupt": lambda file: file.write_bytes(file.read_bytes()[::-1]),
     "deleted": lambda file: file.unlink(),
     "half written": lambda file: file.with_name(compiling.CHECKSUM).unlink(),

@@ -26,7 +26,7 @@ from rlx.tracing.rewrites import REWRITES
 from rlx.tracing.verifying import verify
 
 OPTIONS: dict[str, Any] = {"compile_threads": 1}
-CHECKSUM = "checksum"
+LIBRARY, CHECKSUM = "graph.so", "checksum"
 
 with private_torch_names():
     Runner = torch._C._aoti.AOTIModelContainerRunnerCpu
@@ -95,17 +95,13 @@ def _is_intact(folder: Path) -> bool:
 
 
 def _checksum(folder: Path) -> bytes:
-    digest = hashlib.sha256()
-    for file in sorted(folder.glob("graph*")):
-        digest.update(file.name.encode() + file.read_bytes())
-    return digest.hexdigest().encode()
+    return hashlib.sha256((folder / LIBRARY).read_bytes()).hexdigest().encode()
 
 
 def _load(folder: Path) -> Fast:
     """From a copy: a library stays mapped to its file, and the cache may change at any time."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        shutil.copytree(folder, scratch, dirs_exist_ok=True)
-        return Runner(str(Path(scratch, "graph.so")), 1).run
+        return Runner(shutil.copy(folder / LIBRARY, scratch), 1).run
 
 
 @contextmanager
@@ -128,9 +124,9 @@ def _inductor() -> Iterator[Callable[..., Any]]:
 def _compile(trace: Trace, folder: Path) -> None:
     examples = tuple(tensor.clone() for tensor in (*trace.inputs, *trace.state))
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
-        options = {**OPTIONS, "aot_inductor.output_path": str(Path(scratch, "graph.so"))}
+        options = {**OPTIONS, "aot_inductor.output_path": str(Path(scratch, LIBRARY))}
         with torch.no_grad(), _inductor() as aot_compile:
             aot_compile(fx.GraphModule({}, trace.graph), examples, options=options)
-        shutil.rmtree(folder, ignore_errors=True)
-        shutil.copytree(scratch, folder, ignore=shutil.ignore_patterns("*.cpp", "*.o"))
+        folder.mkdir(exist_ok=True)
+        shutil.copy(Path(scratch, LIBRARY), folder)
     (folder / CHECKSUM).write_bytes(_checksum(folder))  # last, so that a part is never loaded
