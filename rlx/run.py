@@ -63,12 +63,22 @@ def restore_policy(folder: RunFolder, config: dict[str, Any], seeds: Seeds) -> C
     acting = {**config, "device": "cpu", "total_steps": 1, "total_episodes": None}
     with arithmetic():
         parts = build(acting, seeds)
+    agent = parts.agent
     try:
         weights = load_file(folder.policy_file)
+        saved = (agent.policy, parts.spaces.normalizer, *getattr(agent, "saved_with_policy", ()))
         for row in range(len(seeds)):
-            for part in filter(None, (parts.agent.policy, parts.spaces.normalizer)):
-                part.load(row, {name: weights[name] for name in part.export(row)})
-    except (SafetensorError, KeyError, RuntimeError, ValueError) as error:
+            for part in saved:
+                if part is not None:
+                    part.load(row, weights)
+    except (
+        SafetensorError,
+        AttributeError,
+        KeyError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+    ) as error:
         raise UsageError(
             f"{folder.policy_file} does not fit its network: {describe(error)}"
         ) from error

@@ -1,6 +1,7 @@
 """Builds stacked networks from a module class that is written for one seed."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import torch
@@ -9,6 +10,7 @@ from torch import nn
 from rlx.errors import UsageError, describe
 from rlx.quantities import Precision
 from rlx.seeding import Seeds, global_generators
+from rlx.stacking import attributes
 from rlx.stacking.network import StackedNetwork
 from rlx.stacking.noisy import noisy_layers, with_noise
 
@@ -44,6 +46,11 @@ class NetworkFactory:
         network = StackedNetwork(modules, input_shape, noise_seeds, members, self.precision)
         if self.precision != "float32" and not network.batched:
             raise UsageError(f"precision={self.precision} needs a network made of known layers")
+        if not network.batched:
+            with global_generators(0):  # on a module of its own, as the trial changes it
+                spare = self.module(input_shape=input_shape, output_size=output_size)
+                _check(spare, input_shape, output_size)
+                _check_attributes(spare, input_shape)
         return network
 
 
@@ -58,3 +65,18 @@ def _check(module: nn.Module, input_shape: tuple[int, ...], output_size: int) ->
         raise UsageError(f"{name} must map 2 inputs to shape {(2, output_size)}, not {shape}")
     if not any(parameter.requires_grad for parameter in module.parameters()):
         raise UsageError(f"{name} has no parameters to learn")
+
+
+def _check_attributes(module: nn.Module, input_shape: tuple[int, ...]) -> None:
+    """Refuse a module whose forward pass changes something that no file can hold."""
+    before, unkept = attributes.snapshot(module), set()
+    for training in (True, True, False):
+        with suppress(Exception):  # it may need a real batch; training reports a real fault
+            module.train(training)(torch.rand(8, *input_shape))
+        unkept.update(attributes.unkept(module, before))
+    if unkept:
+        raise UsageError(
+            f"the network {type(module).__name__} changes {', '.join(sorted(unkept))} in its "
+            "forward pass, which checkpoints and the policy file cannot keep; use numbers, arrays, "
+            "tensors or containers of those, and draw random numbers with torch's functions"
+        )

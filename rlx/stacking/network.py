@@ -1,20 +1,24 @@
 """One plain `nn.Module` a seed, run together."""
 
 import copy
+import zlib
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from rlx.errors import UsageError
 from rlx.quantities import Precision
-from rlx.stacking import layers
+from rlx.stacking import attributes, layers
 from rlx.stacking.noisy import noisy_layers
 
 # Rows and parameters start on boundaries, so that vectorised kernels treat every seed alike.
 ROW_ALIGNMENT = 64
 PARAMETER_ALIGNMENT = 16
+ATTRIBUTES = "plain_attributes"  # in a policy file, beside the names of a module's state_dict
 
 
 class StackedNetwork:
@@ -56,6 +60,8 @@ class StackedNetwork:
             for parameter, view in zip(_learnt(module), views, strict=True):
                 parameter.data = view[row].copy_(parameter.detach())
         noise = self._gather_noise()
+        # Known layers change no attribute, so only other modules are watched.
+        self._as_built = [] if batched else [attributes.snapshot(module) for module in modules]
         self.leaves: list[Tensor] = [p for module in modules for p in _learnt(module)]
         if batched:
             self.leaves = [layers.operand(view).detach().requires_grad_() for view in views]
@@ -83,11 +89,27 @@ class StackedNetwork:
 
     def frozen_copy(self) -> "StackedNetwork":
         """A network with its own copy of the weights, which no gradient reaches."""
+        return self.copy(trainable=False)
+
+    def copy(self, trainable: bool) -> "StackedNetwork":
+        modules = copy.deepcopy(self.modules, attributes.without_graphs(self.modules))
         alike = self.input_shape, self.noise_seeds, self.members, self.precision
-        return StackedNetwork(copy.deepcopy(self.modules), *alike, trainable=False)
+        network = StackedNetwork(modules, *alike, trainable=trainable)
+        network._as_built = self._as_built
+        return network
+
+    @cached_property
+    def architecture(self) -> str:
+        """The same for two networks if either becomes the other by loading its state."""
+        first = self.modules[0]
+        kinds = [type(layer).__qualname__ for layer in first.modules()]
+        shapes = [tuple(tensor.shape) for tensor in (*_learnt(first), *_buffers(first))]
+        settings = self._as_built or attributes.snapshot(first)
+        described = repr((kinds, shapes, settings, self.input_shape, self.members))
+        return f"{zlib.crc32(described.encode()):08x}"
 
     def move_towards(self, other: "StackedNetwork", rate: float) -> None:
-        """Move the weights by `rate` of the way to another network's, and copy its buffers."""
+        """Move the weights by `rate` of the way to another network's, and copy all else."""
         if rate == 1:
             self.weights.copy_(other.weights)
         else:
@@ -96,29 +118,60 @@ class StackedNetwork:
             for module, source in zip(self.modules, other.modules, strict=True):
                 for buffer, value in zip(_buffers(module), _buffers(source), strict=True):
                     buffer.copy_(value)
+                attributes.copy_to(module, source)
 
     def export(self, row: int) -> dict[str, np.ndarray]:
-        """One seed's weights, under the names that its module's `state_dict` uses."""
-        state = self.modules[row].state_dict()
-        return {name: value.numpy(force=True).copy() for name, value in state.items()}
+        """One seed's weights, under the names that its module's `state_dict` uses.
+
+        Those of an ensemble begin with `member0.`, `member1.` and so on.
+        """
+        arrays = {}
+        for index, prefix in self._members_of(row):
+            for name, value in self.modules[index].state_dict().items():
+                arrays[prefix + name] = value.numpy(force=True).copy()
+            if changes := self._changes(index):
+                arrays[prefix + ATTRIBUTES] = np.frombuffer(changes, np.uint8)
+        return arrays
 
     def load(self, row: int, weights: Mapping[str, np.ndarray]) -> None:
-        self.modules[row].load_state_dict({k: torch.tensor(v) for k, v in weights.items()})
+        """Take what `export` gave from among `weights`."""
+        if self.members > 1 and not any(name.startswith("member0.") for name in weights):
+            raise UsageError(
+                f"it holds one network, not an ensemble of {self.members}. If rlx 0.2.0 wrote it, "
+                "extend the run with rlx resume, which writes it anew from the checkpoint"
+            )
+        for index, prefix in self._members_of(row):
+            module = self.modules[index]
+            own = {name: torch.tensor(weights[prefix + name]) for name in module.state_dict()}
+            module.load_state_dict(own)
+            self._apply(index, weights.get(prefix + ATTRIBUTES))
 
     def state_dict(self) -> dict[str, Any]:
         buffers = zip(*(_buffers(module) for module in self.modules), strict=True)
-        return {
+        state = {
             "weights": self.weights,
             "buffers": [torch.stack(same) for same in buffers],
             "noise_seeds": self.noise_seeds,
         }
+        changes = [self._changes(index) for index in range(len(self.modules))]
+        if width := max(map(len, changes)):  # as one array, which a checkpoint can split by seed
+            padded = b"".join(text.ljust(width) for text in changes)
+            state[ATTRIBUTES] = np.frombuffer(padded, np.uint8).reshape(-1, self.members, width)
+        return state
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.weights.copy_(state["weights"])
         self.noise_seeds = state["noise_seeds"]
-        for row, module in enumerate(self.modules):
+        changes = state.get(ATTRIBUTES)
+        for index, module in enumerate(self.modules):
+            self._apply(index, None if changes is None else changes[divmod(index, self.members)])
             for buffer, values in zip(_buffers(module), state["buffers"], strict=True):
-                buffer.copy_(values[row])
+                buffer.copy_(values[index])
+
+    def unkept_attributes(self) -> list[str]:
+        """The name and type of each attribute that has changed, and that no file can hold."""
+        pairs = zip(self.modules, self._as_built, strict=False)
+        return sorted({name for pair in pairs for name in attributes.unkept(*pair)})
 
     def flatten(self, gradients: Sequence[Tensor]) -> Tensor:
         """The gradients of `leaves`, autograd's inputs, laid out like `weights`."""
@@ -133,6 +186,22 @@ class StackedNetwork:
             if gap.shape[1]:
                 pieces.append(gap)
         return torch.cat(pieces, dim=1).view_as(self.weights)
+
+    def _members_of(self, row: int) -> list[tuple[int, str]]:
+        """The index of each of a seed's modules, and what its names begin with in a policy file."""
+        if self.members == 1:
+            return [(row, "")]
+        return [(row * self.members + member, f"member{member}.") for member in range(self.members)]
+
+    def _changes(self, index: int) -> bytes:
+        if self.batched:
+            return b""
+        return attributes.changes(self.modules[index], self._as_built[index])
+
+    def _apply(self, index: int, changes: np.ndarray | None) -> None:
+        if not self.batched:
+            text = b"" if changes is None else changes.tobytes()
+            attributes.apply(self.modules[index], self._as_built[index], text, self.weights.device)
 
     def _views(self) -> list[Tensor]:
         """Each parameter of all the modules."""

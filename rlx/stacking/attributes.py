@@ -1,0 +1,119 @@
+"""What a module holds outside its `state_dict`, such as a counter that its forward pass raises."""
+
+import copy
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from rlx.stacking import plain
+from rlx.stacking.fingerprints import fingerprint
+from rlx.stacking.noisy import NoisyLinear
+
+Snapshot = dict[str, str]  # each attribute as JSON or, if it is not plain, as OPAQUE and a digest
+
+TORCHS_OWN = frozenset(vars(nn.Module()))
+OPAQUE = "#"
+DELETED = '{"kind": "deleted"}'
+
+
+def snapshot(module: nn.Module) -> Snapshot:
+    registered = {id(part) for part in (*module.modules(), *module.parameters())}
+
+    def describe(value: Any) -> str:
+        if plain.is_plain(value):
+            return json.dumps(plain.encode(value))
+        return OPAQUE + fingerprint([value], lambda part: id(part) in registered)
+
+    return {name: describe(value) for name, value in _named(module)}
+
+
+def changes(module: nn.Module, before: Snapshot) -> bytes:
+    """The plain attributes that differ from a snapshot, as JSON. Empty if none does."""
+    now = dict.fromkeys(before, DELETED) | snapshot(module)
+    changed = [name for name, text in now.items() if text != before.get(name)]
+    kept = {name: json.loads(now[name]) for name in changed if not now[name].startswith(OPAQUE)}
+    return json.dumps(kept).encode() if kept else b""
+
+
+def unkept(module: nn.Module, before: Snapshot) -> list[str]:
+    """The name and type of each attribute that differs from a snapshot, and is not plain."""
+    now = snapshot(module)
+    return [
+        f"{name} ({type(value).__name__})"
+        for name, value in _named(module)
+        if now[name].startswith(OPAQUE) and now[name] != before.get(name)
+    ]
+
+
+def apply(module: nn.Module, before: Snapshot, changes: bytes, device: torch.device) -> None:
+    """Make the plain attributes those of a snapshot, with what `changes` gave on top."""
+    now, changed = snapshot(module), json.loads(changes.strip() or b"{}")
+    wanted = dict.fromkeys(now, DELETED) | before | {k: json.dumps(v) for k, v in changed.items()}
+    for name, text in wanted.items():
+        if text == now.get(name, DELETED) or text.startswith(OPAQUE):
+            continue
+        path, _, attribute = name.rpartition(".")
+        owner = module.get_submodule(path)
+        # The names come from a file, which must not replace a method or a part of torch.
+        if attribute in TORCHS_OWN or callable(getattr(type(owner), attribute, None)):
+            raise ValueError(f"{name} is not a plain attribute")
+        if text == DELETED:
+            delattr(owner, attribute)
+        else:
+            setattr(owner, attribute, plain.decode(json.loads(text), device))
+
+
+def copy_to(module: nn.Module, source: nn.Module) -> None:
+    """Give a module the plain attributes of another."""
+    written: set[int] = set()
+    for layer, model in zip(module.modules(), source.modules(), strict=True):
+        ours, theirs = vars(layer), vars(model)
+        for name in _own(model):
+            value, current = theirs[name], ours.get(name, DELETED)
+            if value is current or not plain.is_plain(value):
+                continue
+            # In place if possible, as a recorded graph reads a tensor where it first lay.
+            if _can_hold(current, value) and current.data_ptr() not in written:
+                written.add(current.copy_(value.detach()).data_ptr())
+            else:
+                ours[name] = copy.deepcopy(value, _detached(value))
+        for name in _own(layer):
+            if name not in theirs and plain.is_plain(ours[name]):
+                del ours[name]
+
+
+def without_graphs(modules: Sequence[nn.Module]) -> dict[int, Any]:
+    """A memo for `deepcopy`, which refuses the results that a forward pass has kept."""
+    return _detached([value for module in modules for _, value in _named(module)])
+
+
+def _detached(value: Any) -> dict[int, Any]:
+    if isinstance(value, Tensor):
+        return {} if value.is_leaf else {id(value): value.detach().clone()}
+    if type(value) in plain.MAPPINGS.values():
+        value = list(value.values())
+    if type(value) not in plain.SEQUENCES.values():
+        return {}
+    return {key: tensor for item in value for key, tensor in _detached(item).items()}
+
+
+def _can_hold(current: Any, value: Any) -> bool:
+    if not (type(current) is type(value) is Tensor) or current.requires_grad:
+        return False
+    return current.is_contiguous() and (current.shape, current.dtype) == (value.shape, value.dtype)
+
+
+def _own(layer: nn.Module) -> list[str]:
+    if type(layer) is NoisyLinear:  # its noise is drawn anew before each use
+        return []
+    return [name for name in vars(layer) if name not in TORCHS_OWN]
+
+
+def _named(module: nn.Module) -> Iterator[tuple[str, Any]]:
+    """With the buffers that `state_dict` leaves out."""
+    for path, layer in module.named_modules():
+        for name in (*_own(layer), *sorted(layer._non_persistent_buffers_set)):
+            yield f"{path}.{name}" if path else name, getattr(layer, name)
