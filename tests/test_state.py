@@ -65,5 +65,5 @@ def test_a_dataclasss_fields_are_state_too():
 def test_an_object_that_cannot_be_rebuilt_is_named():
     saved = Homemade()
     saved.late = Homemade()
-    with pytest.raises(ValueError, match="Homemade"):
+    with pytest.raises(ValueError, match=r"^late .* Homemade"):
         through_json(saved, Homemade())

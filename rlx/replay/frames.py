@@ -1,9 +1,14 @@
 """Images in replay, with each frame kept once."""
 
+from array import array
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from math import prod
 from typing import Any
 
 import numpy as np
+
+from rlx.replay.streamed import Streamed, spans, streamed
 
 MIN_IMAGE = 256  # bytes, below which a reference saves too little
 MIN_FRAME = 1024  # bytes, from which each entry along a short first axis counts as a frame
@@ -44,20 +49,66 @@ class Frames:
         data = bytearray().join(frames.ravel().tolist())
         return np.frombuffer(data, np.uint8).reshape(*frames.shape[:2], *self.shape)
 
-    def pack(self, **stored: np.ndarray) -> dict[str, np.ndarray]:
-        """Each run's distinct frames as `frames`, [S, F, size], and the arrays as indices to it."""
-        both = np.stack(list(stored.values()), axis=1)
-        numbers: list[dict[bytes, int]] = [{} for _ in both]
-        indices = np.zeros(both.shape, np.int32)
-        for run, known in enumerate(numbers):
-            indices[run].flat = [known.setdefault(frame, len(known)) for frame in both[run].flat]
-        frames = np.zeros((len(both), max(map(len, numbers)), self.size), np.uint8)
-        for run, known in enumerate(numbers):
-            for frame, number in known.items():
-                frames[run, number] = np.frombuffer(frame, np.uint8)
-        return {"frames": frames, **dict(zip(stored, indices.swapaxes(0, 1), strict=True))}
+    def pack(self, columns: Mapping[str, np.ndarray], length: int) -> dict[str, Streamed]:
+        """Each run's distinct frames as `frames`, [S, F, size], and each column as indices."""
+        runs = len(next(iter(columns.values())))
+        indices = np.zeros((runs, len(columns), length, self.count), np.int32)
+        distinct: list[list[bytes]] = [[] for _ in range(runs)]
+        for run in range(runs):
+            stored = chain.from_iterable(column[run, :length].flat for column in columns.values())
+            _number(stored, distinct[run], indices[run].reshape(-1).data)
 
-    def unpack(self, frames: np.ndarray, **indices: np.ndarray) -> dict[str, np.ndarray]:
-        objects = np.fromiter(map(np.ndarray.tobytes, frames.reshape(-1, self.size)), object)
-        first = np.arange(len(frames))[:, None, None] * frames.shape[1]
-        return {name: objects[first + index] for name, index in indices.items()}
+        def read(run: int, span: slice) -> np.ndarray:
+            padded = b"".join(distinct[run][span]).ljust(
+                (span.stop - span.start) * self.size, b"\0"
+            )
+            return np.frombuffer(padded, np.uint8).reshape(-1, self.size)
+
+        frames = Streamed((runs, max(map(len, distinct)), self.size), np.uint8, read)
+        return {"frames": frames} | {
+            name: streamed(indices[:, i]) for i, name in enumerate(columns)
+        }
+
+    def unpack(self, packed: Mapping[str, Any], columns: Mapping[str, np.ndarray]) -> None:
+        """Fill the columns from what `pack` gave."""
+        frames, indices = streamed(packed["frames"]), [streamed(packed[name]) for name in columns]
+        for run in range(frames.shape[0]):
+            highest = (block.max() for index in indices for _, block in index.blocks(run))
+            used = 1 + max(highest, default=-1)  # the rest is padding
+            objects = np.fromiter(_each_frame(frames, run), object, used)
+            for column, index in zip(columns.values(), indices, strict=True):
+                for span, block in index.blocks(run):
+                    column[run, span] = objects[block]
+
+    def unpack_whole(self, saved: Mapping[str, Any], columns: Mapping[str, np.ndarray]) -> None:
+        """Fill the columns from whole observations, as 0.1.0 saved them."""
+        observed = {name: streamed(saved[name]) for name in columns}
+        first = next(iter(observed.values()))
+        for run in range(first.shape[0]):
+            for span in spans(first.shape[1], prod(self.shape)):
+                block = {name: whole.read(run, span)[None] for name, whole in observed.items()}
+                for name, frames in self.split(**block).items():
+                    columns[name][run, span] = frames[0]
+
+
+def _each_frame(frames: Streamed, run: int) -> Iterator[bytes]:
+    # Each block is freed before the next is read, or it would leave a hole among the frames.
+    for span in spans(*frames.shape[1:]):
+        yield from [frame.tobytes() for frame in frames.read(run, span)]
+
+
+def _number(frames: Iterable[bytes], distinct: list[bytes], numbers: memoryview) -> None:
+    """Collect the `distinct` frames in order, and give each of the frames its number among them.
+
+    A hash table with linear probing: a dict would take a quarter as much as small frames do.
+    """
+    size = 3 * len(numbers) // 2 + 1
+    table = array("i", [-1]) * size
+    for position, frame in enumerate(frames):
+        place = hash(frame) % size
+        while (number := table[place]) >= 0 and distinct[number] != frame:
+            place = (place + 1) % size
+        if number < 0:
+            number = table[place] = len(distinct)
+            distinct.append(frame)
+        numbers[position] = number

@@ -8,6 +8,7 @@ from torch import Tensor
 from rlx.clock import Clock
 from rlx.quantities import Count, Fraction
 from rlx.replay.ring import Ring, as_batch, needed
+from rlx.replay.streamed import streamed
 from rlx.replay.sum_tree import SumTree, depth_for
 from rlx.seeding import Draws, Seeds
 from rlx.spaces import Spaces
@@ -66,10 +67,11 @@ class Prioritized:
 
     def state_dict(self) -> dict[str, Any]:
         """Without the tree's inner nodes: a run that is extended may get a larger tree."""
-        priorities = self.tree.leaves[:, : len(self.ring)]
+        priorities = streamed(self.tree.leaves, len(self.ring))
         own = {name: getattr(self, name) for name in ("ring", "draws", "highest", "ranked")}
         return {**own, "priorities": priorities}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.highest, self.ranked = state["highest"], state["ranked"]
-        self.tree.set(np.arange(state["priorities"].shape[1]), state["priorities"])
+        streamed(state["priorities"]).copy_to(self.tree.leaves)
+        self.tree.add_up_all()

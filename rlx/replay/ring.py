@@ -8,6 +8,7 @@ import torch
 from rlx.clock import Clock
 from rlx.replay.device import on_device
 from rlx.replay.frames import Frames
+from rlx.replay.streamed import streamed
 from rlx.spaces import Spaces
 from rlx.transitions import Batch, Transition, join
 
@@ -118,21 +119,22 @@ class Ring:
 
     def state_dict(self) -> dict[str, Any]:
         self._write()
-        filled = {name: column[:, : len(self)] for name, column in self.columns.items()}
+        filled = {name: streamed(column, len(self)) for name, column in self.columns.items()}
         if self.frames:
-            filled.update(self.frames.pack(**{name: filled[name] for name in OBSERVED}))
+            filled |= self.frames.pack({name: self.columns[name] for name in OBSERVED}, len(self))
         return {"added": self.added, **filled}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.added, state = state["added"], {"mask": True, **state}  # 0.1.0 saved no `mask`
+        self.added, columns = state["added"], dict(self.columns)
+        if (saved := state["reward"].shape[1]) != len(self):
+            raise ValueError(f"{saved} transitions were saved, and there is room for {len(self)}")
         if self.frames:
-            observed = {name: state[name] for name in OBSERVED}
-            if "frames" in state:
-                state.update(self.frames.unpack(state["frames"], **observed))
-            else:  # 0.1.0 saved whole observations
-                state.update(self.frames.split(**observed))
-        for name, column in self.columns.items():
-            column[:, : len(self)] = state[name]
+            unpack = self.frames.unpack if "frames" in state else self.frames.unpack_whole
+            unpack(state, {name: columns.pop(name) for name in OBSERVED})
+        if "mask" in columns and "mask" not in state:  # 0.1.0 saved none
+            columns.pop("mask")[:, : len(self)] = True
+        for name, column in columns.items():
+            streamed(state[name]).copy_to(column)
 
 
 def needed(capacity: int, clock: Clock) -> int:

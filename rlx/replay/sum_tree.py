@@ -47,6 +47,11 @@ class SumTree:
             nodes += _choose(sums, chance[:, level])
         return nodes - self.first_leaf, self.levels[0].take(nodes)
 
+    def add_up_all(self) -> None:
+        """After `leaves` has been written directly."""
+        for families, parents in zip(self.families, self.levels[1:], strict=True):
+            np.matmul(families, SUM, out=parents)
+
     def _add_up(self) -> None:
         if not self.changed:
             return
