@@ -22,6 +22,7 @@ from rlx.recording.checkpoints import Checkpoints
 from rlx.runner import Runner
 from rlx.seeding import Seeds
 from rlx.settings import Config, EvalSettings
+from rlx.stacking.finding import learners_of
 from rlx.stacking.learner import Shared
 
 
@@ -33,7 +34,7 @@ def other_workers(config: Config, parts: Components, collector: Collector) -> It
         return
     context = processes.context()
     steps = context.Value("q", parts.clock.steps)
-    shared = [learner.share() for learner in parts.agent.learners]
+    shared = [learner.share() for learner in learners_of(parts.agent)]
     seeds = parts.seeds.integers(f"workers/{parts.clock.steps}", parts.agent.workers - 1)[0]
     workers, pipes = [], []
     try:
@@ -82,7 +83,7 @@ def _work(
         with arithmetic():
             parts = build(config, Seeds((seed,)))
             agent, clock = parts.agent, parts.clock
-            for learner, state in zip(agent.learners, shared, strict=True):
+            for learner, state in zip(learners_of(agent), shared, strict=True):
                 learner.join(state)
             messenger: Any = Messenger(pipe.send, [0])
 
@@ -128,6 +129,6 @@ def _receive(pipes: list[Connection], parts: Components) -> list[Episode]:
                 episodes += message
                 parts.agent.updates += 1
     if parts.clock.spent():  # the final policy has every worker's updates
-        for learner in parts.agent.learners:
+        for learner in learners_of(parts.agent):
             learner.pull()
     return episodes

@@ -13,6 +13,7 @@ from rlx.evaluation import Evaluator
 from rlx.recording.checkpoints import Checkpoints
 from rlx.recording.recorder import Recorder
 from rlx.signals import StopRequest
+from rlx.stacking.finding import learners_of
 from rlx.tracing import eagerly
 
 
@@ -27,6 +28,10 @@ class Runner:
     recorder: Recorder
     checkpoints: Checkpoints
     exploration: Any = None
+
+    def __post_init__(self) -> None:
+        self.learners = learners_of(self.agent)
+        self.state_checked_at = 0
 
     def run(self, stop: StopRequest) -> None:
         agent, collector, recorder = self.agent, self.collector, self.recorder
@@ -71,9 +76,15 @@ class Runner:
                 self.fail({row: FloatingPointError(f"diverged: {name} is {odd[name]}")})
         if self.clock.counts_episodes:
             self.fail(self.collector.endless())
+        if self.clock.steps >= 2 * self.state_checked_at:  # often at first, to be of use
+            self.check_state()
+
+    def check_state(self) -> None:
+        self.state_checked_at = self.clock.steps
+        self.recorder.note_unrestorable(self.checkpoints.unrestorable())
 
     def has_diverged(self, row: int) -> bool:
-        learnt = [learner.network.weights[row] for learner in self.agent.learners]
+        learnt = [learner.network.weights[row] for learner in self.learners]
         finite = [weights.isfinite().all() for weights in learnt]
         return not all([*finite, *(np.isfinite(a).all() for a in self.policy(row).values())])
 
@@ -115,6 +126,7 @@ class Runner:
             return
         for row in rows:  # first, as the checkpoint is what may not fit in memory or on the disk
             self.recorder.write_policy(row, self.policy(row))
+        self.check_state()
         self.recorder.mark(rows)
         self.checkpoints.save({row: self.recorder.folders[row] for row in rows}, self.clock.steps)
 

@@ -12,7 +12,7 @@ from tensorboard.backend.event_processing.event_file_loader import LegacyEventFi
 import rlx
 from rlx.clock import Clock
 from rlx.errors import Interrupted
-from rlx.recording import checkpoints, folder
+from rlx.recording import checkpoints, files
 from rlx.recording.finding import find_runs
 from rlx.recording.folder import RunFolder
 
@@ -77,8 +77,8 @@ def outcomes(out):
 
 
 def points(run):
-    files = sorted(run.glob("events.*"))
-    events = [event for file in files for event in LegacyEventFileLoader(str(file)).Load()]
+    logs = sorted(run.glob("events.*"))
+    events = [event for file in logs for event in LegacyEventFileLoader(str(file)).Load()]
     values = [(event.step, value) for event in events for value in event.summary.value]
     return [(step, v.tag, v.simple_value) for step, v in values if not v.tag.startswith("time/")]
 
@@ -241,7 +241,7 @@ def test_a_full_disk_keeps_the_last_good_checkpoint(at_step, monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
-        at_step[150] = lambda: (patch.setattr(folder.os, "fsync", full), interrupt())
+        at_step[150] = lambda: (patch.setattr(files.os, "fsync", full), interrupt())
         with pytest.raises(Interrupted, match="No space left"):
             rlx.resume("x")
     assert [checkpoints.saved_steps(run) for run in find_runs(["x"])] == [{77}, {77}]

@@ -143,3 +143,28 @@ def test_the_policy_is_written_before_the_checkpoint(monkeypatch):
     with pytest.raises(rlx.RunsFailed):
         begin(PLAIN)
     assert rlx.load("x/agent=dqn/seed=0").act([0, 0, 0, 0]) in (0, 1)
+
+
+class Tracker:
+    pass
+
+
+class MakesObjects:
+    """A target rule that comes to hold something which its constructor did not make."""
+
+    def after_update(self, target, online):
+        self.best = Tracker()
+
+
+def test_state_that_cannot_be_restored_is_named_early_and_no_resume_spoils_the_run(
+    cli, at_step, capsys
+):  # noqa: F811
+    told = []
+    at_step[90] = lambda: told.append(capsys.readouterr().err)
+    rule = "preset=none target_update=none target_update._target_=test_saved_work.MakesObjects"
+    (run,) = begin(f"{PLAIN} {rule} log.every=20")
+    assert told[0].count("agent.target_update.best (Tracker)") == 1 and not capsys.readouterr().err
+    assert run.result["unrestorable"] == ["agent.target_update.best (Tracker)"]
+    before = files_in("x")
+    code, _, errors = cli("resume", "x", "total_steps=120", "--trust")
+    assert code == 2 and "agent.target_update.best" in errors and files_in("x") == before

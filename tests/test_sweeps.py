@@ -78,8 +78,8 @@ def test_stacks_fill_the_cores_and_no_more(monkeypatch, cores, overrides, sizes,
 
 def test_stacks_shrink_to_fit_in_memory_and_a_run_that_cannot_is_refused(monkeypatch):
     monkeypatch.setattr(machine, "cores", lambda: 2)
-    monkeypatch.setattr(machine, "memory", lambda: 10**9)
-    assert stacks("seed=range(12) replay.capacity=1e6 total_steps=1e6") == ([3, 3, 3, 3], 2)
+    monkeypatch.setattr(machine, "memory", lambda processes=1: 10**9)
+    assert stacks("seed=range(12) replay.capacity=2e6 total_steps=2e6") == ([3, 3, 3, 3], 2)
     with pytest.raises(rlx.UsageError, match=r"one run needs about 1\.4 GB"):
         stacks("replay.capacity=3e7 total_steps=3e7")
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from rlx.recording.folder import write_atomically
+from rlx.recording.files import write_atomically
 
 LIST = ".written-by-rlx.json"  # each file's name, with the hashes that it may have
 # Releases before 0.3.0 kept no list. Their folder is known by its page, and their files by name.

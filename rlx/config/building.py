@@ -99,6 +99,8 @@ def arithmetic() -> Iterator[None]:
     """
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
+    for dtype in (np.float32, np.float64):
+        np.finfo(dtype)  # older NumPy warns if it first works these out while denormals are flushed
     torch.set_flush_denormal(True)
     try:
         with np.errstate(all="ignore"), torch.enable_grad():

@@ -40,6 +40,9 @@ class Checkpoints:
     def restart_timer(self) -> None:
         self._saved = time.monotonic()
 
+    def unrestorable(self) -> list[str]:
+        return state.unrestorable(self.components, self.known)
+
     def save(self, folders: Mapping[int, RunFolder], step: int) -> None:
         """Older checkpoints stay until every one of these runs has the new one."""
         tree, captured = state.capture(self.components, self.known)

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rlx.errors import UsageError
-from rlx.recording.folder import FORMAT, Result, RunFolder, write_atomically
+from rlx.recording.files import write_atomically
+from rlx.recording.folder import FORMAT, Result, RunFolder
 from rlx.settings import Config
 
 UNTRAINED = {

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ import yaml
 from filelock import FileLock, Timeout
 
 from rlx.errors import UsageError, describe
+from rlx.recording.files import write_atomically
 from rlx.recording.migration import migrated
 from rlx.settings import GROUPS, Config, flatten, setting_keys
 
@@ -154,17 +154,3 @@ class RunFolder:
             yield filter(None, rows)
         except (ValueError, csv.Error) as error:
             raise UsageError(f"{file} is damaged: {error}") from error
-
-
-def write_atomically(file: Path, data: bytes) -> None:
-    """After a crash or on a full disk, the file holds the old data or the new, never a part."""
-    temporary = file.with_name(f".{file.name}.partial")
-    try:
-        with temporary.open("wb") as stream:
-            stream.write(data)
-            stream.flush()
-            os.fsync(stream.fileno())
-        temporary.replace(file)
-    except OSError as error:
-        temporary.unlink(missing_ok=True)
-        raise OSError(error.errno, error.strerror, str(file)) from error

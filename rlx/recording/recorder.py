@@ -1,6 +1,7 @@
 """Keeps the folders of a stack's runs up to date."""
 
 import math
+import sys
 import time
 import traceback
 from collections.abc import Callable, Iterable, Mapping
@@ -13,7 +14,8 @@ from rlx.agents.interface import Metrics
 from rlx.clock import Clock
 from rlx.envs.collector import Episode
 from rlx.errors import describe
-from rlx.recording.folder import Result, RunFolder, write_atomically
+from rlx.recording.files import write_atomically
+from rlx.recording.folder import Result, RunFolder
 from rlx.recording.logs import START, RunLog
 from rlx.recording.provenance import edited
 from rlx.recording.window import Window
@@ -104,6 +106,19 @@ class Recorder:
         self.logs[row].note(f"step {self.clock.steps}: {summary}")
         names = ("return", "overestimation", "capped_episodes")
         self.scores[row] = [metrics.get(name, np.nan) for name in names]
+
+    def note_unrestorable(self, paths: list[str]) -> None:
+        """Say once of each piece of a user's state that a checkpoint cannot bring it back."""
+        told = {path for result in self.results.values() for path in result.get("unrestorable", ())}
+        if new := [path for path in paths if path not in told]:
+            text = (
+                f"a checkpoint cannot restore {', '.join(new)}, so this run would not resume as "
+                "it was; give its owner state_dict and load_state_dict"
+            )
+            print(f"rlx: {text}", file=sys.stderr, flush=True)
+            for row in self.running:
+                self.logs[row].note(text)
+                self.results[row]["unrestorable"] = sorted({*told, *new})
 
     def write_policy(self, row: int, weights: dict[str, np.ndarray]) -> None:
         write_atomically(self.folders[row].policy_file, save(weights))

@@ -19,11 +19,11 @@ from rlx.recording.folder import Result
 from rlx.recording.state import footprint
 from rlx.seeding import Seeds
 from rlx.settings import Config, flatten
+from rlx.stacking.finding import learners_of
 from rlx.sweeping.arms import Arm
 from rlx.video import Camera
 
-# Loading a checkpoint holds the state three times: as read, joined by seed, and in place.
-MEMORY_SHARE = 1 / 3
+MEMORY_SHARE = 2 / 3  # the rest is for batches, envs and the interpreters
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def try_config(config: Config) -> Trial:
             "network's size"
         )
     agent = parts.agent
-    coupled = agent.workers > 1 or any(learner.couples_seeds for learner in agent.learners)
+    coupled = agent.workers > 1 or any(learner.couples_seeds for learner in learners_of(agent))
     stackable = agent.stackable and parts.survey.stackable and not coupled
     return Trial(
         stackable=stackable,
@@ -90,14 +90,14 @@ def try_arm(arm: Arm, composer: Composer, trust: bool) -> Trial:
 def count_workers(config: Config, trials: Sequence[Trial], stack_size: int = 1) -> int:
     """One process a core, or fewer if that many stacks would not fit."""
     size = stack_size * max(trial.bytes_a_run for trial in trials)
-    fitting = int(machine.memory() * MEMORY_SHARE) // size
     cores = machine.cores() // min(trial.processes for trial in trials)
+    fitting = int(machine.memory(max(cores, 1)) * MEMORY_SHARE) // size
     return max(1, min(config["sweep"]["workers"] or cores, fitting))
 
 
 def split(arm: Arm, trial: Trial, workers: int, at_least: int) -> list[list[int]]:
     """The arm's seeds in `at_least` stacks of even size, or more if they must be smaller."""
-    fitting = int(machine.memory() * MEMORY_SHARE) // (workers * trial.bytes_a_run)
+    fitting = int(machine.memory(workers) * MEMORY_SHARE) // (workers * trial.bytes_a_run)
     largest = min(fitting, arm.config["sweep"]["max_stack"] or fitting) if trial.stackable else 1
     count = max(at_least, -(-len(arm.seeds) // max(largest, 1)))
     rows = np.array_split(range(len(arm.seeds)), min(count, len(arm.seeds)))
