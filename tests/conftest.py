@@ -8,6 +8,7 @@ import torch
 from hypothesis import settings
 
 import rlx
+from rlx.clock import Clock
 from rlx.config.building import build
 from rlx.config.checking import checked
 from rlx.config.composing import Composer
@@ -92,3 +93,17 @@ def cli(capsys):
         return code, *capsys.readouterr()
 
     return cli
+
+
+@pytest.fixture
+def at_step(monkeypatch):
+    """Does something once, when a clock first passes each given step."""
+    tick, due = Clock.tick, {}
+
+    def watched(clock):
+        tick(clock)
+        for step in [step for step in due if clock.previous < step <= clock.steps]:
+            due.pop(step)()
+
+    monkeypatch.setattr(Clock, "tick", watched)
+    return due

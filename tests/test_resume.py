@@ -10,7 +10,6 @@ from conftest import QUICK, outcome
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 
 import rlx
-from rlx.clock import Clock
 from rlx.errors import Interrupted
 from rlx.recording import checkpoints, files
 from rlx.recording.finding import find_runs
@@ -43,20 +42,6 @@ AGENTS = {
 
 class Killed(BaseException):
     """Nothing in rlx catches it, so the folders stay as a SIGKILL would leave them."""
-
-
-@pytest.fixture
-def at_step(monkeypatch):
-    """Does something once, when a clock first passes each given step."""
-    tick, due = Clock.tick, {}
-
-    def watched(clock):
-        tick(clock)
-        for step in [step for step in due if clock.previous < step <= clock.steps]:
-            due.pop(step)()
-
-    monkeypatch.setattr(Clock, "tick", watched)
-    return due
 
 
 def interrupt():

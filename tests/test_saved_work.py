@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from fakes import fake, files_in
-from test_resume import EARLY, at_step, begin, interrupt  # noqa: F401
+from test_resume import EARLY, begin, interrupt
 
 import rlx
 from rlx.analysis import figures
@@ -60,7 +60,7 @@ def test_the_report_outlasts_a_ctrl_c_and_resume_writes_one_that_is_missing(cli,
     assert cli("resume", "x")[0] == 0 and Path("x/report/report.html").exists()
 
 
-def test_a_mistyped_extension_can_be_taken_back_and_loses_no_result(at_step):  # noqa: F811
+def test_a_mistyped_extension_can_be_taken_back_and_loses_no_result(at_step):
     (whole,) = begin(f"{PLAIN} total_steps=200 schedule_length=100", "whole")
     (run,) = begin(PLAIN)
     summary = rlx.compare("x").summary
@@ -158,7 +158,7 @@ class MakesObjects:
 
 def test_state_that_cannot_be_restored_is_named_early_and_no_resume_spoils_the_run(
     cli, at_step, capsys
-):  # noqa: F811
+):
     told = []
     at_step[90] = lambda: told.append(capsys.readouterr().err)
     rule = "preset=none target_update=none target_update._target_=test_saved_work.MakesObjects"

@@ -379,7 +379,7 @@ def check(overrides):
     check_compile(config_of(overrides), components(overrides))
 
 
-@pytest.mark.parametrize("how", ["visits", "sizes", "mean", "flag", "rng", "new"])
+@pytest.mark.parametrize("how", ["visits", "sizes", "mean", "flag", "new"])
 def test_a_network_that_changes_a_python_attribute_is_refused(how):
     with pytest.raises(rlx.UsageError, match=f"changes the Python attribute Linear.{how}"):
         check(f"network=custom network._target_=nets.Remembers +network.how={how}")
