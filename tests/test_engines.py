@@ -61,13 +61,13 @@ defaults: [{override /hydra/sweeper: tune}]
 hydra:
   sweeper:
     n_trials: 2
-    params: {agent: ppo, seed: range(2), agent.clip: "interval(0.1,0.3)", agent.epochs: "2,3"}
+    params: {seed: range(2), agent.clip: "interval(0.1,0.3)", agent.epochs: "2,3"}
 """
 
 
 def test_a_tuning_study_varies_any_agents_keys_and_never_the_seed_and_yields_to_the_command(cli):
     write("my/experiment/mine.yaml", STUDY)
-    small = ["total_steps=16", "agent.train_every=16", "agent.epochs=1", "out=x"]
+    small = ["agent=ppo", "total_steps=16", "agent.train_every=16", "agent.epochs=1", "out=x"]
     code, _, errors = cli("train", "-m", "-cd", "my", "experiment=mine", *QUICK, *small)
     assert code == 0, errors
     trials = [[run.config() for run in find_runs([f"x/trials/{number}"])] for number in (0, 1)]

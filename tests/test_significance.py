@@ -93,6 +93,11 @@ def test_a_few_seeds_against_many_lopsided_ones_raise_no_false_alarms():
     assert np.mean(p_values(scores[:, :5], scores[:, 5:], False) <= LEVEL) <= 0.02
 
 
+def test_a_wider_spread_is_not_taken_for_a_higher_score():
+    spread = np.random.default_rng(0).normal(size=(800, 30))
+    assert np.mean(p_values(spread, 0 * spread, False) <= LEVEL) <= 0.025
+
+
 def test_the_seeds_needed_are_those_of_the_textbook_and_do_settle_it():
     p = 2 * stats.norm.sf(0.5 * math.sqrt(16 / 2))  # half a deviation, seen in 16 seeds an arm
     assert significance.seeds_needed(p, (16, 16), tests=1) == 63
