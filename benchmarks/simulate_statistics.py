@@ -40,6 +40,12 @@ def false_verdicts(draw, rng, seeds):
     return f"{np.mean([min(significance.holm(report)) <= ALPHA for report in p]):.1%}"
 
 
+def unequal_spread(rng, seeds):
+    """The same for normal arms with one centre, of which one is ten times as spread out."""
+    spread = np.array([1, 10])[:, None, None]
+    return false_verdicts(lambda rng, size, _: spread * rng.normal(size=size), rng, seeds)
+
+
 def power(draw, rng, seeds):
     """Ours, and the better of Welch's and the rank test, at the effect where we lag the most."""
     found = []
@@ -78,6 +84,8 @@ def main():
         for name, draw in SHAPES.items():
             cells = " | ".join(measures[title](draw, rng, seeds) for seeds in SEEDS)
             print(f"| {name} | {cells} |", flush=True)
+        if title == "false_verdicts":
+            print(f"| unequal spread | {' | '.join(unequal_spread(rng, n) for n in SEEDS)} |")
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from rlx.agents.off_policy import OffPolicy
 from rlx.clock import Clock
 from rlx.config.building import Components
 from rlx.config.checking import checked
@@ -52,6 +53,9 @@ def preload(config: Config, parts: Components, trust: bool) -> None:
             action = np.array(donor.agent.greedy(envs.obs, envs.mask))
             explore = draws(1) < epsilon
             action[explore] = any_action(parts.spaces, envs.obs, envs.mask, draws)[explore]
-            ring.add(collector.step(action)[0], parts.agent.gamma)
+            step, _ = collector.step(action)
+            ring.add(step, parts.agent.gamma)
+            if isinstance(parts.agent, OffPolicy):
+                parts.agent.observe(step)
             for error in collector.failures().values():
                 raise error

@@ -73,6 +73,7 @@ def test_a_folder_in_a_file_is_obeyed_unless_the_command_names_one():
         ("hydra.sweep.subdir=a", "hydra.sweep.subdir"),
         ("+hydra.job.env_set.A=1", "hydra.job.env_set"),
         ("hydra.sweeper.max_batch_size=2", "hydra.sweeper.max_batch_size"),
+        ("hydra.run.dir=${hydra.job.override_dirname}", "is not supported"),
         ("hydra.run.dir=a out=b", "both name the folder"),
         ("experiment=mine", "hydra.verbose"),
         ("agent=mine", "hydra.verbose"),

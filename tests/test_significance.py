@@ -93,9 +93,20 @@ def test_a_few_seeds_against_many_lopsided_ones_raise_no_false_alarms():
     assert np.mean(p_values(scores[:, :5], scores[:, 5:], False) <= LEVEL) <= 0.02
 
 
-def test_a_wider_spread_is_not_taken_for_a_higher_score():
-    spread = np.random.default_rng(0).normal(size=(800, 30))
-    assert np.mean(p_values(spread, 0 * spread, False) <= LEVEL) <= 0.025
+@pytest.mark.parametrize("seeds", [8, 30])
+def test_a_wider_spread_is_not_taken_for_a_higher_score(seeds):
+    spread, steady = np.random.default_rng(0).normal(size=(2, 800, seeds))
+    assert np.mean(p_values(spread, steady / 20, False) <= LEVEL) <= 0.02
+
+
+def test_one_odd_seed_in_both_arms_does_not_make_them_paired():
+    a, b = np.array([[-13.0] * 5 + [-15], [-19] * 5 + [-17]])
+    assert significance.test(a, b, same_seeds=True).p <= LEVEL
+
+
+def test_values_are_merged_only_within_the_tolerance():
+    merged = significance.without_rounding(np.arange(0.0, 6, 2), np.arange(1.0, 6, 2), 1.5)
+    assert [sample.tolist() for sample in merged] == [[0, 2, 4]] * 2
 
 
 def test_the_seeds_needed_are_those_of_the_textbook_and_do_settle_it():

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 import torch
+from conftest import components, config_of
 from hypothesis import given
 from hypothesis import strategies as st
 from torch import distributions
@@ -12,6 +13,7 @@ from torch import distributions
 from rlx.critics import critic_loss, lowest
 from rlx.losses import clipped_surrogate_loss, dueling_q, masked
 from rlx.policies import squashed_gaussian
+from rlx.preloading import preload
 from rlx.transitions import Batch, Transition
 from rlx.value_losses import Categorical, Munchausen, Quantile
 
@@ -140,3 +142,11 @@ def test_each_runs_support_grows_by_its_own_discounted_rewards():
         reward, ended = np.array([[1.0], [-4], [3]]), np.array([[False], [False], [True]])
         support.observe(Transition(*[None] * 3, reward, None, None, ended, ~ended), 0.5)
     assert support.values.tolist() == [[-2, 0, 2], [-10.5, -4.25, 2], [-2, 1.25, 4.5]]
+
+
+def test_preloaded_rewards_widen_the_support_too(train):
+    rich = "env.id=probes.Wage +env.kwargs.wage=1000 total_steps=1"
+    (donor,) = train(f"agent=random {rich}")
+    overrides = f"agent=c51 {rich} replay.preload={donor.folder} replay.preload_steps=2"
+    preload(config_of(overrides), parts := components(overrides), trust=False)
+    assert parts.agent.support.ends.tolist() == [[-100, 1500]]

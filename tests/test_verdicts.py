@@ -110,6 +110,7 @@ def test_overestimation_from_before_it_was_unbiased_is_never_pooled():
         0,
         0,
     )
+    assert "mean_overestimation leaves out 1 run" in notes("x")
     assert only_old["overestimation_iqm"] == 4 and verdicts("x").keys() == {"return", "curve_area"}
     assert "overestimation of 5 runs" in notes("x") and "b: its overestimation is from" in notes(
         "x"
@@ -120,7 +121,9 @@ def test_unequal_runs_are_compared_at_the_same_step():
     fake("x/short", 100 + NOISE[0])
     fake("x/long", 100 + NOISE[0], config={"total_steps": 600}, double=True)
     assert [(row["step"], row["difference"]) for row in rlx.compare("x").tests] == [(200, 0)] * 2
-    assert "compared at step 200" in notes("x")
+    assert (
+        "compared at step 200" in notes("x") and "return at step 200" in rlx.compare("x").conclusion
+    )
     apart = {"total_steps": 600, "eval": {**BASE["eval"], "every": 300}}
     fake("y/long", 100 + NOISE[0], config=apart, double=True)
     assert verdicts("x/short", "y") == {} and "no evaluation is at the same" in notes(
@@ -162,12 +165,24 @@ def test_a_sweep_in_which_an_arm_would_not_learn_is_refused_and_a_try_out_is_tol
 
 
 def test_arms_are_tested_only_on_the_same_rewards(cli):
-    wrappers = "[],[gymnasium.wrappers.FlattenObservation],[probes.Tip]"
+    wrappers = "[],[gymnasium.wrappers.FlattenObservation],[probes.Tip],[gymnasium.Wrapper]"
     rlx.train([*QUICK, "agent=angle_rule", "total_steps=5", f"env.wrappers={wrappers}", "out=x"])
     assert [row["arm"] for row in rlx.compare("x").tests] == [
         "env.wrappers=[gymnasium.wrappers.FlattenObservation]"
     ]
     assert "env.wrappers may change the rewards" in notes("x")
+
+
+def test_scores_over_different_numbers_of_episodes_are_not_tested():
+    fake("x/a", NOISE[0])
+    fake("x/b", NOISE[1], config={"eval": {**BASE["eval"], "episodes": 1}})
+    assert verdicts("x") == {} and "eval.episodes" in notes("x")
+
+
+def test_a_metric_that_two_arms_cannot_share_is_named():
+    fake("x/a", NOISE[0])
+    fake("x/b", NOISE[1], config={"eval": {**BASE["eval"], "every": 150}})
+    assert verdicts("x").keys() == {"return"} and "curve_area is not tested" in notes("x")
 
 
 def test_each_value_of_an_envs_argument_is_a_task_of_its_own():

@@ -67,10 +67,9 @@ class DQN(OffPolicy):
         q = self.spaces.array(self.q(self.spaces.features(obs)))
         return self.exploration(mask_out(q, mask))
 
-    def learn(self, step: Transition) -> Metrics:
+    def observe(self, step: Transition) -> None:
         if self.support:
             self.support.observe(step, self.gamma)
-        return super().learn(step)
 
     def train(self, batch: Batch) -> tuple[Metrics, Tensor]:
         if self.noisy:

@@ -37,6 +37,7 @@ class Agent(ABC):
     saved_with_policy: Sequence[Weights] = ()  # what else its values depend on
     gamma = 1.0  # the discount that `value` refers to
     updates = 0
+    learns = True  # False for a fixed policy, whose score holds at any budget
     on_policy = False  # True if `value` is that of a policy that samples; see `soft_step`
     regularised = False  # True if it also includes bonuses, such as entropy
     stackable = True  # False asks for stacks of one

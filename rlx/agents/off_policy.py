@@ -43,6 +43,7 @@ class OffPolicy(Agent):
         return learner
 
     def learn(self, step: Transition) -> Metrics:
+        self.observe(step)
         self.replay.add(step, self.gamma)
         updates = []
         rounds = self.clock.due(self.train_every, self.learning_starts)
@@ -54,6 +55,9 @@ class OffPolicy(Agent):
                 self.replay.prioritize(errors)
         self.targets.after_step()
         return mean_of(updates)
+
+    def observe(self, step: Transition) -> None:
+        """Shown each step that enters replay, its own or a preloaded one."""
 
     def first_update(self) -> FirstUpdate:
         steps = (self.learning_starts // self.train_every + 1) * self.train_every

@@ -18,6 +18,7 @@ class Random(Agent):
     seeds: Seeds
     clock: Clock
 
+    learns = False
     stackable = False  # how much an evaluation draws would depend on the other runs' episodes
 
     def __post_init__(self) -> None:

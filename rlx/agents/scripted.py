@@ -25,6 +25,8 @@ class Scripted(Agent):
     spaces: Spaces
     rule: Callable[[Any], Any]
 
+    learns = False
+
     def __post_init__(self) -> None:
         try:
             self.greedy(self.spaces.example[None, None], None)

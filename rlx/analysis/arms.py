@@ -13,6 +13,7 @@ from urllib.parse import unquote
 
 import numpy as np
 
+from rlx.analysis.evaluations import Evaluations, by_due_step, is_unbiased
 from rlx.analysis.tasks import task_of
 from rlx.errors import UsageError
 from rlx.recording.finding import search
@@ -57,6 +58,30 @@ class Arm:
     @cached_property
     def curves(self) -> list[dict[str, Curve]]:
         return [folder.curves() for folder in self.finished]
+
+    @cached_property
+    def evaluations(self) -> dict[str, list[Evaluations]]:
+        """Each run's, for `return` and `overestimation`."""
+        found: dict[str, list[Evaluations]] = {"return": [], "overestimation": []}
+        for curves, result in zip(self.curves, self.finished.values(), strict=True):
+            for logged, runs in found.items():
+                run = by_due_step(curves.get(f"eval/{logged}", ([], [])), self.config, result)
+                runs.append({k: v for k, v in run.items() if self.counts(logged, result, v[0])})
+        return found
+
+    @cached_property
+    def shared_steps(self) -> set[float]:
+        """When every run was due an evaluation."""
+        return set.intersection(*map(set, self.evaluations["return"])) if self.finished else set()
+
+    @cached_property
+    def is_biased(self) -> bool:
+        """Whether all its overestimations come from a release before 0.3.0."""
+        return not any(is_unbiased(r, r["env_steps"]) for r in self.finished.values())
+
+    def counts(self, logged: str, result: Result, step: float) -> bool:
+        """Biased measures of overestimation count only in an arm that has no others."""
+        return logged != "overestimation" or self.is_biased or is_unbiased(result, step)
 
 
 def load_arms(directories: Iterable[str | Path]) -> list[Arm]:

@@ -67,7 +67,7 @@ def band(arm: Arm, logged: str) -> Band | None:
     A3C's runs evaluate at slightly different steps, and runs on a budget of episodes end apart, so
     a point stands at its runs' mean step.
     """
-    runs = [run for _, run in measures.evaluations(arm, logged) if run]
+    runs = [run for run in arm.evaluations[logged] if run]
     shared = sorted(set.intersection(*map(set, runs))) if runs else []
     if not shared:
         return None
@@ -87,8 +87,8 @@ def _summarise(arm: Arm) -> Row:
     for metric in measures.METRICS:
         sample = measures.sample(arm, metric)
         row |= _columns(metric, "_iqm", statistics.estimate(sample))
-        if metric == "return":
-            row |= _columns("return_mean", "", statistics.estimate(sample, trim=0))
+        if metric in measures.FINAL:
+            row |= _columns(f"{metric}_mean", "", statistics.estimate(sample, trim=0))
     curves = [np.array(curves["eval/return"]) for curves in arm.curves if "eval/return" in curves]
     threshold = next((result["reward_threshold"] for result in arm.finished.values()), None)
     solved_at = (

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from rlx.analysis.verdicts import DECIDED, TOO_FEW, Row
+from rlx.analysis.verdicts import DECIDED, TOO_FEW, Row, metric_at_step
 from rlx.analysis.wording import about, counted, interval, listed, number
 
 MAX_PAIRS = 2  # that are spelt out
@@ -87,6 +87,8 @@ def _bounds(row: Row) -> str:
         return "the seeds are too few to rule out any difference"
     if low == high:
         return f"the IQMs are {f'{number(abs(low))} apart' if low else 'the same'}"
+    if low > 0 or high < 0:
+        return f"the seeds point to a difference of {number(low)} to {number(high)}, but not surely"
     return f"the seeds rule out a difference below {number(low)} or above {number(high)}"
 
 
@@ -96,4 +98,6 @@ def _one_pair(tests: Sequence[Row]) -> bool:
 
 def _words(row: Row) -> str:
     name = row["metric"]
+    if row["cut_short"]:
+        return metric_at_step(row).replace("_", " ")
     return name.replace("_", " ") if "_" in name else f"final {name}"

@@ -40,7 +40,11 @@ def _on_overestimation(arm: Arm) -> Iterator[str]:
     counting = len(measures.measure(arm, "overestimation"))
     if known and not counting:
         yield f"only {counted(known, 'run')} with an overestimation, so none is given"
-    elif known and measures.is_biased(arm):
+    elif known and arm.is_biased:
         yield "its overestimation is from a release before 0.3.0, which was biased"
     elif known > counting:
         yield f"left out the overestimation of {counted(known - counting, 'run')} from before 0.3.0"
+    whole = len(measures.measure(arm, "mean_overestimation"))
+    if whole < counting and len(arm.shared_steps) > 1:
+        runs = f"leaves out {counted(counting - whole, 'run')}" if whole else "is not given"
+        yield f"mean_overestimation {runs}, for want of an unbiased one at every evaluation"

@@ -9,7 +9,7 @@ permutations. Nothing is drawn at random, so it can be as small as the seeds war
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import combinations
+from itertools import accumulate, combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -91,8 +91,9 @@ def holm(p_values: Sequence[float]) -> list[float]:
 def without_rounding(a: np.ndarray, b: np.ndarray, tolerance: float) -> list[np.ndarray]:
     """The samples, with values that lie within `tolerance` of each other made equal."""
     values, places = np.unique(np.concatenate([a, b]), return_inverse=True)
-    apart = np.diff(values, prepend=-np.inf) > tolerance
-    return np.split(values[apart][apart.cumsum() - 1][places], [len(a)])
+    ordered: list[float] = values.tolist()
+    merged = accumulate(ordered, lambda last, new: last if new - last <= tolerance else new)
+    return np.split(np.array(list(merged))[places], [len(a)])
 
 
 def _unpaired(a: np.ndarray, b: np.ndarray) -> Test:
@@ -103,10 +104,12 @@ def _unpaired(a: np.ndarray, b: np.ndarray) -> Test:
     by_means = Test(
         float(_t_test(scores, _splits(n, len(b), every=False))[0]), _sign(scores[:n].sum())
     )
-    p, sign, _ = _better(by_means, _rank_sum_test(a, b, ranks), _cosine(scores, _centred(ranks)))
+    excess, unequal = ranks[:n].sum() - n * ranks.mean(), _brunner_munzel(a, b, ranks)
+    by_ranks = Test(max(float(_rank_sum_p(ranks, n, excess)), unequal), _sign(excess))
+    p, sign, _ = _better(by_means, by_ranks, _cosine(scores, _centred(ranks)))
     if p < WORTH_COUNTING and math.comb(len(pooled), n) <= MAX_SPLITS:
         p = float(np.clip(p, *_counted(scores, ranks, n)))
-    return Test(max(p, least_p(n, len(b))), sign)
+    return Test(max(p, min(by_means.p, unequal), least_p(n, len(b))), sign)
 
 
 def _counted(scores: np.ndarray, ranks: np.ndarray, n: int) -> tuple[float, float]:
@@ -153,22 +156,26 @@ def _t_test(scores: np.ndarray, splits: np.ndarray) -> np.ndarray:
     means = sides @ scores / sizes
     squares = (sides @ scores**2 - sizes * means**2).clip(min=0)
     gap, errors = means[0] - means[1], squares / (sizes * (sizes - 1))
-    shares = (errors + TINY) / (errors + TINY).sum(0)
-    p = _t(gap, errors.sum(0), 1 / (shares**2 / (sizes - 1)).sum(0))
+    p = _t(gap, errors.sum(0), _freedom(errors, sizes))
     if sizes[0] == sizes[1]:
         return p
     freedom = len(scores) - 2
     return np.maximum(p, _t(gap, squares.sum(0) / freedom * (1 / sizes).sum(), freedom))
 
 
-def _rank_sum_test(a: np.ndarray, b: np.ndarray, ranks: np.ndarray) -> Test:
-    """Mann and Whitney's. Where one sample is far more spread out, that would take spread for
-    height, so Brunner and Munzel's (2000) must agree."""
-    n, m = len(a), len(b)
-    excess = ranks[:n].sum() - n * ranks.mean()
-    variance = n * (ranks[:n] - _ranks(a)).var() + m * (ranks[n:] - _ranks(b)).var()
-    p = np.maximum(_rank_sum_p(ranks, n, excess), _t(excess, variance, math.inf))
-    return Test(float(p), _sign(excess))
+def _brunner_munzel(a: np.ndarray, b: np.ndarray, ranks: np.ndarray) -> float:
+    """The p of their rank test (2000), which must agree with Mann and Whitney's. Where one sample
+    is far more spread out, that one alone would take spread for height."""
+    sizes = np.array([len(a), len(b)])
+    beaten = (ranks[: len(a)] - _ranks(a), ranks[len(a) :] - _ranks(b))
+    errors = sizes * np.array([counts.var(ddof=1) for counts in beaten])
+    return float(_t(beaten[0].sum() - sizes.prod() / 2, errors.sum(), _freedom(errors, sizes)))
+
+
+def _freedom(errors: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Welch's degrees of freedom, from two samples' squared standard errors."""
+    shares = (errors + TINY) / (errors + TINY).sum(0)
+    return 1 / (shares**2 / (sizes - 1)).sum(0)
 
 
 def _better(by_means: Test, by_ranks: Test, correlation: float) -> Test:
@@ -209,7 +216,9 @@ def _tails(numbers: tuple[int, ...], size: int | None) -> tuple[np.ndarray, np.n
 
 def _evident_correlation(a: np.ndarray, b: np.ndarray) -> float:
     """The weaker of Pearson's, which one outlier can make, and Spearman's. 0 if chance could
-    explain it."""
+    explain it, as it always could among a few distinct values."""
+    if min(len(np.unique(a)), len(np.unique(b))) < MIN_SEEDS:
+        return 0.0
     pairs, freedom = ((a, b), (_ranks(a), _ranks(b))), len(a) - 2
     r = min((_cosine(_centred(x), _centred(y)) for x, y in pairs), key=abs)
     return r if _t(r, max(1 - r**2, 0) / freedom, freedom) <= PAIRING_LEVEL else 0.0

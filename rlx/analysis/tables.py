@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from rlx.analysis.comparison import Comparison
-from rlx.analysis.verdicts import TOO_FEW, Row
+from rlx.analysis.verdicts import TOO_FEW, Row, metric_at_step
 from rlx.analysis.wording import about, interval, number
 
 LATEX = {
@@ -117,7 +117,7 @@ def _test(row: Row) -> dict[str, str]:
     return {
         "arm": row["arm"],
         "baseline": row["baseline"],
-        "metric": row["metric"],
+        "metric": metric_at_step(row),
         "difference": interval(*(row[f"difference{k}"] for k in ("", "_low", "_high"))),
         "P(higher)": f"{row['probability_higher']:.2f}",
         "p": f"{row['p_holm']:.2g}",

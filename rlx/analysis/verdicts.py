@@ -49,37 +49,41 @@ def test_arms(arms: Sequence[Arm], baseline: str | None) -> tuple[list[Row], lis
     return [outcome.row for outcome in outcomes], notes
 
 
+def metric_at_step(row: Row) -> str:
+    """A row's metric, and where it was taken if that is not at the end of both arms."""
+    if not row["cut_short"]:
+        return row["metric"]
+    where = "up to" if measures.METRICS[row["metric"]].whole_run else "at"
+    return f"{row['metric']} {where} step {row['step']:,}"
+
+
 def _test_pair(arm: Arm, base: Arm, notes: list[str]) -> Iterator[_Outcome]:
     pair = f"{arm.label} against {base.label}"
     if reason := _obstacle(arm, base):
         notes.append(f"{pair}: not tested, as {reason}")
         return
-    shared = measures.shared_steps(arm) & measures.shared_steps(base)
-    step, end = arm.config["total_steps"] or math.nan, None
+    shared, end = arm.shared_steps & base.shared_steps, None
+    step = (base if _is_fixed(arm) else arm).config["total_steps"] or math.nan
     if _budget(arm) != _budget(base):
-        if _is_fixed(arm) or _is_fixed(base):  # its score is the same at every step
-            step, shared = (
-                (base if _is_fixed(arm) else arm).config["total_steps"] or math.nan,
-                set(),
-            )
-        elif shared := shared - {math.inf}:
-            step, end = int(max(shared)), shared
+        if _is_fixed(arm) or _is_fixed(base):  # its final score holds at every step
+            shared = set()
+        elif end := (shared := shared - {math.inf}):
+            step = int(max(end))
             notes.append(f"{pair}: their budgets differ, so they are compared at step {step:,}")
         else:
-            notes.append(
-                f"{pair}: not tested, as their budgets differ and no evaluation is at the same step"
-            )
+            reason = "their budgets differ and no evaluation is at the same step"
+            notes.append(f"{pair}: not tested, as {reason}")
             return
 
     unlike = _unlike_overestimation(arm, base)
     for metric, (logged, whole_run) in measures.METRICS.items():
         ours, theirs = (
-            measures.measure(a, metric, shared if whole_run else end) for a in (arm, base)
+            measures.measure(one, metric, shared if whole_run else end) for one in (arm, base)
         )
-        if not (ours and theirs):
-            continue
-        if logged == "overestimation" and unlike:
-            notes += [f"{pair}: overestimation is not tested, as {unlike}"] * (not whole_run)
+        if not (ours and theirs) or (logged == "overestimation" and unlike):
+            if all(measures.measure(one, metric) for one in (arm, base)):
+                reason = unlike if ours and theirs else "too few evaluations are at the same steps"
+                notes.append(f"{pair}: {metric} is not tested, as {reason}")
             continue
         tolerance = ROUNDING * max(measures.size(arm, metric), measures.size(base, metric))
         a, b = (np.array(list(scores.values())) for scores in (ours, theirs))
@@ -92,6 +96,7 @@ def _test_pair(arm: Arm, base: Arm, notes: list[str]) -> Iterator[_Outcome]:
             "baseline": base.label,
             "metric": metric,
             "step": step,
+            "cut_short": end is not None,
             "difference": value,
             "difference_low": low,
             "difference_high": high,
@@ -106,6 +111,8 @@ def _obstacle(*pair: Arm) -> str | None:
     for arm in pair:
         if _learns(arm) and not any(r.get("updates", 1) for r in arm.finished.values()):
             return f"{arm.label} made no update"
+    if len({arm.config["eval.episodes"] for arm in pair}) > 1:
+        return "they differ in eval.episodes, which changes the shape of their scores"
     capped = any(result["capped_episodes"] for arm in pair for result in arm.finished.values())
     if capped and len({arm.config["eval.max_steps"] for arm in pair}) > 1:
         return "eval.max_steps cut their episodes at different lengths"
@@ -113,7 +120,7 @@ def _obstacle(*pair: Arm) -> str | None:
 
 
 def _unlike_overestimation(arm: Arm, base: Arm) -> str | None:
-    if measures.is_biased(arm) != measures.is_biased(base):
+    if arm.is_biased != base.is_biased:
         return "only one of them was measured by a release before 0.3.0"
     for key in ("env.clip_rewards", "eval.value_states"):
         if arm.config.get(key) != base.config.get(key):
@@ -127,11 +134,13 @@ def _budget(arm: Arm) -> tuple[int | None, int | None]:
 
 def _learns(arm: Arm) -> bool | None:
     """None for a user's agent that does not say. Earlier releases did not record it."""
-    return next(iter(arm.finished.values())).get("learns", "agent.optimizer.lr" in arm.config)
+    target = arm.config["agent._target_"]
+    shipped = "agent.optimizer.lr" in arm.config if target.startswith("rlx.") else None
+    return next(iter(arm.finished.values())).get("learns", shipped)
 
 
 def _is_fixed(arm: Arm) -> bool:
-    return _learns(arm) is False and not any(r.get("updates") for r in arm.finished.values())
+    return _learns(arm) is False
 
 
 def _pair_up(arms: Sequence[Arm], baseline: str | None, notes: list[str]) -> list[tuple[Arm, Arm]]:

@@ -12,8 +12,8 @@ def facts_of(config: Config, parts: Components) -> dict[str, Any]:
     scoring = [env["wrappers"][place] for place in survey.reward_wrappers]
     task = hashes([*survey.modules, *named_modules({**env, "wrappers": scoring})])
     learns: bool | None = first_update(parts) is not None
-    if not learns and parts.agent.policy is not None:
-        learns = None  # it has weights, but may not count its updates
+    if not learns and getattr(parts.agent, "learns", True):
+        learns = None  # a user's agent, which may not count its updates
     return {
         "code": task | hashes(named_modules(config)),
         "task": {"wrappers": survey.reward_wrappers, "modules": list(task)},

@@ -63,7 +63,12 @@ def fill_in(path: str, head: DictConfig) -> str:
             return {"job.name": "rlx", "runtime.cwd": head.hydra.runtime.cwd}[match["key"]]
         return str(OmegaConf.create({"now": match[0]}).now)
 
-    return re.sub(r"\$\{(?:now:[^{}]*|hydra[.:](?P<key>job\.name|runtime\.cwd))\}", resolved, path)
+    path = re.sub(r"\$\{(?:now:[^{}]*|hydra[.:](?P<key>job\.name|runtime\.cwd))\}", resolved, path)
+    if other := re.search(r"\$\{hydra[.:][^}]*\}", path):
+        raise UsageError(
+            f"{other[0]} is not supported in a folder's name; rlx names each arm itself"
+        )
+    return path
 
 
 def _settings(config: DictConfig) -> Config:

@@ -21,10 +21,10 @@ from rlx.spaces import DiscreteActions, Spaces, actions_of, observations_of
 
 TRIAL_STEPS = 200
 TRIAL_SECONDS = 1.0
-REWARD_KEEPING_STEPS = [
-    wrapper.step
+# Wrappers that have one of these pairs of methods leave the rewards and the episodes as they are.
+REWARD_KEEPING = [
+    (wrapper.step, wrapper.reset)
     for wrapper in (
-        gym.Wrapper,
         gym.ActionWrapper,
         gym.ObservationWrapper,
         FrameStackObservation,
@@ -146,7 +146,7 @@ def _layers(env: gym.Env) -> Iterator[gym.Env]:
 def _keeps_rewards(inner: gym.Env, outer: gym.Env) -> bool:
     """Whether what lies between the two is known to pass on each reward and each episode's end."""
     added = list(takewhile(lambda layer: layer is not inner, _layers(outer)))
-    return bool(added) and all(type(layer).step in REWARD_KEEPING_STEPS for layer in added)
+    return bool(added) and all((type(w).step, type(w).reset) in REWARD_KEEPING for w in added)
 
 
 def _try(env: gym.Env) -> Spaces:
