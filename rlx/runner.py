@@ -132,5 +132,7 @@ class Runner:
 
     def policy(self, row: int) -> dict[str, np.ndarray]:
         others = getattr(self.agent, "saved_with_policy", ())
-        parts = filter(None, (self.agent.policy, self.collector.normalizer, *others))
+        parts = [
+            p for p in (self.agent.policy, self.collector.normalizer, *others) if p is not None
+        ]
         return {name: array for part in parts for name, array in part.export(row).items()}

@@ -93,7 +93,7 @@ def test_a_few_seeds_against_many_lopsided_ones_raise_no_false_alarms():
     assert np.mean(p_values(scores[:, :5], scores[:, 5:], False) <= LEVEL) <= 0.02
 
 
-@pytest.mark.parametrize("seeds", [8, 30])
+@pytest.mark.parametrize("seeds", [5, 10])
 def test_a_wider_spread_is_not_taken_for_a_higher_score(seeds):
     spread, steady = np.random.default_rng(0).normal(size=(2, 800, seeds))
     assert np.mean(p_values(spread, steady / 20, False) <= LEVEL) <= 0.02

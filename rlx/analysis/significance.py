@@ -9,11 +9,11 @@ permutations. Nothing is drawn at random, so it can be as small as the seeds war
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import accumulate, combinations
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtri, owens_t, stdtr
+from scipy.special import bdtr, ndtri, owens_t, stdtr
 
 from rlx.analysis.statistics import ALPHA
 
@@ -22,6 +22,7 @@ EXACT_UP_TO = 40  # values. The sums of more ranks are as good as normal.
 MAX_SPLITS = 13_000  # as many as two samples of 8 have
 WORTH_COUNTING = 0.15  # a p above this stays far from a verdict, however it is worked out
 MARGIN = 1.1  # on p-values that are not exact, which are a little too small for clustered scores
+STEADIER = 4  # the ratio of standard deviations from which a sample is far steadier
 TINY = 1e-200  # stands in for a variance of 0
 PAIRING_LEVEL = 0.001  # a correlation this unlikely by chance makes a test paired
 MAX_SEEDS = 50_000  # an arm, in the largest sweep
@@ -91,9 +92,10 @@ def holm(p_values: Sequence[float]) -> list[float]:
 def without_rounding(a: np.ndarray, b: np.ndarray, tolerance: float) -> list[np.ndarray]:
     """The samples, with values that lie within `tolerance` of each other made equal."""
     values, places = np.unique(np.concatenate([a, b]), return_inverse=True)
-    ordered: list[float] = values.tolist()
-    merged = accumulate(ordered, lambda last, new: last if new - last <= tolerance else new)
-    return np.split(np.array(list(merged))[places], [len(a)])
+    for index in np.flatnonzero(np.diff(values) <= tolerance).tolist():
+        if values[index + 1] - values[index] <= tolerance:  # still, if that one has just moved
+            values[index + 1] = values[index]
+    return np.split(values[places], [len(a)])
 
 
 def _unpaired(a: np.ndarray, b: np.ndarray) -> Test:
@@ -104,7 +106,9 @@ def _unpaired(a: np.ndarray, b: np.ndarray) -> Test:
     by_means = Test(
         float(_t_test(scores, _splits(n, len(b), every=False))[0]), _sign(scores[:n].sum())
     )
-    excess, unequal = ranks[:n].sum() - n * ranks.mean(), _brunner_munzel(a, b, ranks)
+    excess = ranks[:n].sum() - n * ranks.mean()
+    # Where one sample is more spread out, the rank test alone would take spread for height.
+    unequal = max(_brunner_munzel(a, b, ranks), _sign_test(a, b))
     by_ranks = Test(max(float(_rank_sum_p(ranks, n, excess)), unequal), _sign(excess))
     p, sign, _ = _better(by_means, by_ranks, _cosine(scores, _centred(ranks)))
     if p < WORTH_COUNTING and math.comb(len(pooled), n) <= MAX_SPLITS:
@@ -164,12 +168,24 @@ def _t_test(scores: np.ndarray, splits: np.ndarray) -> np.ndarray:
 
 
 def _brunner_munzel(a: np.ndarray, b: np.ndarray, ranks: np.ndarray) -> float:
-    """The p of their rank test (2000), which must agree with Mann and Whitney's. Where one sample
-    is far more spread out, that one alone would take spread for height."""
+    """The p of their rank test (2000), which allows for unequal spreads in large samples."""
     sizes = np.array([len(a), len(b)])
     beaten = (ranks[: len(a)] - _ranks(a), ranks[len(a) :] - _ranks(b))
     errors = sizes * np.array([counts.var(ddof=1) for counts in beaten])
     return float(_t(beaten[0].sum() - sizes.prod() / 2, errors.sum(), _freedom(errors, sizes)))
+
+
+def _sign_test(a: np.ndarray, b: np.ndarray) -> float:
+    """If one sample is far steadier, ranks only tell on which side of it the other's scores fall,
+    as a coin could. 0 if neither is, or if it is steady because it lies at a ceiling or floor."""
+    steady, wide = sorted((a, b), key=np.std)
+    if wide.std() < STEADIER * steady.std():
+        return 0.0
+    centre = np.median(steady)
+    if centre in (min(a.min(), b.min()), max(a.max(), b.max())):
+        return 0.0
+    below, above = np.sum(wide < centre), np.sum(wide > centre)
+    return min(1.0, 2 * float(bdtr(min(below, above), below + above, 0.5)))
 
 
 def _freedom(errors: np.ndarray, sizes: np.ndarray) -> np.ndarray:
