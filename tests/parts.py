@@ -167,6 +167,15 @@ class OwnCounter(Plain):
         return super().forward(x) * next(self.ticks)
 
 
+class TakesTurns(Plain):
+    def __init__(self, input_shape, output_size):
+        super().__init__(input_shape, output_size)
+        self.turns = iter(range(1, 10**6))
+
+    def forward(self, x):
+        return super().forward(x) * next(self.turns)
+
+
 class Recurrent(nn.Module):
     """Holds objects that are not plain, and changes none of them."""
 

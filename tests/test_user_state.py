@@ -3,6 +3,7 @@
 import copy
 import itertools
 import json
+import logging
 from collections import defaultdict
 from dataclasses import dataclass
 from enum import Enum
@@ -128,7 +129,8 @@ def test_a_policy_file_cannot_replace_a_method():
 
 
 @pytest.mark.parametrize(
-    ("module", "named"), [("OwnGenerator", r"rng \(Generator\)"), ("OwnCounter", "ticks")]
+    ("module", "named"),
+    [("OwnGenerator", r"rng \(Generator\)"), ("OwnCounter", "ticks"), ("TakesTurns", "turns")],
 )
 def test_an_attribute_that_cannot_be_kept_is_refused_before_training(module, named):
     with pytest.raises(rlx.UsageError, match=f"{module} changes {named}"):
@@ -147,6 +149,21 @@ def test_a_network_that_keeps_a_result_with_its_graph_can_be_copied():
     online, x = stack(parts.KeepsItsOutput), inputs(3, 8, 4)
     online(x)
     assert torch.equal(online.frozen_copy()(x), online.infer(x))
+
+
+def test_a_logger_and_a_path_are_not_state():
+    def make():
+        return SimpleNamespace(log=logging.getLogger("rule"), file=Path("logs", "rule.txt"))
+
+    def use(rule):
+        logging.getLogger("rule.late").info("writing to %s", str(rule.file))
+
+    _, fresh = moved(make, use)
+    assert fresh.log is logging.getLogger("rule")
+
+    tree, arrays = state.capture(SimpleNamespace(log=parts.Tracker()))  # as 0.2.0 saved a logger
+    state.restore(fresh, tree, arrays)
+    assert fresh.log is logging.getLogger("rule") and not hasattr(fresh.log, "count")
 
 
 def test_copies_are_rebuilt_from_a_checkpoint_that_does_not_say_whose_they_are():

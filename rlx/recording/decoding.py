@@ -3,6 +3,7 @@
 import copy
 from collections import deque, namedtuple
 from collections.abc import Mapping
+from logging import Logger
 from typing import Any
 
 import numpy as np
@@ -137,6 +138,8 @@ class Decoder:
         return deque(items, node["max"]) if kind == "deque" else SEQUENCES[kind](items)
 
     def _object(self, node: Node, current: Any, path: str) -> Any:
+        if isinstance(current, Logger) and "made" not in node:  # 0.2.0 saved all that it led to
+            return current
         taken = isinstance(current, StackedNetwork) and id(current) in self.loaded
         if "made" in node or taken or not reflection.is_stateful(current):
             current = self._rebuilt(node, path)

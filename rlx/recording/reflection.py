@@ -1,7 +1,7 @@
 """What counts as an object's state, and the paths that name its parts.
 
 An object's state is its `state_dict()` if it has one, and otherwise its attributes, so most
-components need no code for checkpoints. Functions and frozen dataclasses are settings, not state.
+components need no code for checkpoints. Functions, loggers and frozen dataclasses are not state.
 """
 
 import inspect
@@ -13,13 +13,15 @@ import numpy as np
 import torch
 from gymnasium import Env, Space
 
+from rlx.stacking.references import GLOBAL
+
 GENERATORS = (np.random.Generator, torch.Generator, random.Random)
 
 
 def is_stateful(value: Any) -> bool:
     if isinstance(value, GENERATORS):
         return True
-    if inspect.isroutine(value) or inspect.isclass(value) or inspect.ismodule(value):
+    if inspect.isroutine(value) or isinstance(value, GLOBAL):
         return False
     frozen = hasattr(value, "__dataclass_params__") and value.__dataclass_params__.frozen
     return (

@@ -93,7 +93,7 @@ def _unsaved(walk: Encoder) -> Iterator[tuple[str, Any, str]]:
         return id(value) in walk.seen or _is_own_setting(value)
 
     for path, value in walk.settings.items():
-        yield path, value, fingerprint([value], is_saved)
+        yield path, value, fingerprint(value, is_saved)
     for path in walk.found.homes.values():
         if isinstance(module := walk.found.at[path], nn.Module):
             for name, text in attributes.snapshot(module).items():

@@ -2,7 +2,7 @@
 
 import copy
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from rlx.stacking import plain
 from rlx.stacking.fingerprints import fingerprint
 from rlx.stacking.noisy import NoisyLinear
+from rlx.stacking.references import reachable
 
 Snapshot = dict[str, str]  # each attribute as JSON or, if it is not plain, as OPAQUE and a digest
 
@@ -25,7 +26,7 @@ def snapshot(module: nn.Module) -> Snapshot:
     def describe(value: Any) -> str:
         if plain.is_plain(value):
             return json.dumps(plain.encode(value))
-        return OPAQUE + fingerprint([value], lambda part: id(part) in registered)
+        return OPAQUE + fingerprint(value, lambda part: id(part) in registered)
 
     return {name: describe(value) for name, value in _named(module)}
 
@@ -79,25 +80,16 @@ def copy_to(module: nn.Module, source: nn.Module) -> None:
             if _can_hold(current, value) and current.data_ptr() not in written:
                 written.add(current.copy_(value.detach()).data_ptr())
             else:
-                ours[name] = copy.deepcopy(value, _detached(value))
+                ours[name] = independent_copy(value)
         for name in _own(layer):
             if name not in theirs and plain.is_plain(ours[name]):
                 del ours[name]
 
 
-def without_graphs(modules: Sequence[nn.Module]) -> dict[int, Any]:
-    """A memo for `deepcopy`, which refuses the results that a forward pass has kept."""
-    return _detached([value for module in modules for _, value in _named(module)])
-
-
-def _detached(value: Any) -> dict[int, Any]:
-    if isinstance(value, Tensor):
-        return {} if value.is_leaf else {id(value): value.detach().clone()}
-    if type(value) in plain.MAPPINGS.values():
-        value = list(value.values())
-    if type(value) not in plain.SEQUENCES.values():
-        return {}
-    return {key: tensor for item in value for key, tensor in _detached(item).items()}
+def independent_copy(value: Any) -> Any:
+    """As `deepcopy`, which by itself refuses the results that a forward pass has kept."""
+    tensors = (part for part in reachable([value], leaves=(Tensor,)) if isinstance(part, Tensor))
+    return copy.deepcopy(value, {id(x): x.detach().clone() for x in tensors if not x.is_leaf})
 
 
 def _can_hold(current: Any, value: Any) -> bool:

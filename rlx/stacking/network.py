@@ -1,6 +1,5 @@
 """One plain `nn.Module` a seed, run together."""
 
-import copy
 import zlib
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -92,7 +91,7 @@ class StackedNetwork:
         return self.copy(trainable=False)
 
     def copy(self, trainable: bool) -> "StackedNetwork":
-        modules = copy.deepcopy(self.modules, attributes.without_graphs(self.modules))
+        modules = attributes.independent_copy(self.modules)
         alike = self.input_shape, self.noise_seeds, self.members, self.precision
         network = StackedNetwork(modules, *alike, trainable=trainable)
         network._as_built = self._as_built

@@ -1,14 +1,12 @@
 """Finds what a user's network does that a recorded graph would leave out."""
 
-import inspect
-import io
-import pickle
 from typing import Any
 
 import torch
 from torch import Tensor, fx, nn
 
 from rlx.stacking import StackedNetwork
+from rlx.stacking.fingerprints import fingerprint
 from rlx.tracing.errors import Untraceable
 from rlx.tracing.recording import record
 
@@ -44,7 +42,7 @@ def _check_outputs(network: StackedNetwork) -> None:
             raise Untraceable("the network computes something outside torch's operations")
 
 
-def _attributes(network: nn.Module, held: list[Any]) -> dict[tuple[str, str], bytes]:
+def _attributes(network: nn.Module, held: list[Any]) -> dict[tuple[str, str], str]:
     """A snapshot of each attribute, by its module's path and its own name."""
     return {
         (path, f"{type(module).__name__}.{name}"): _snapshot(value, held)
@@ -54,24 +52,17 @@ def _attributes(network: nn.Module, held: list[Any]) -> dict[tuple[str, str], by
     }
 
 
-def _snapshot(value: Any, held: list[Any]) -> bytes:
-    """Bytes that change when anything inside the value does, other than a tensor's numbers.
+def _snapshot(value: Any, held: list[Any]) -> str:
+    """Text that changes when anything inside the value does, other than a tensor's numbers.
 
-    What counts by its identity is added to `held`, so that no later object gets its id.
+    Tensors and modules count by their ids. They are added to `held`, so that no later one gets it.
     """
+    start = len(held)
 
-    def identity(part: Any) -> int:
-        held.append(part)
-        return id(part)
+    def hold(part: Any) -> bool:
+        if by_id := isinstance(part, Tensor | nn.Module):
+            held.append(part)
+        return by_id
 
-    class Pickler(pickle.Pickler):
-        def persistent_id(self, part: Any) -> int | None:
-            opaque = isinstance(part, Tensor | nn.Module | type) or inspect.isroutine(part)
-            return identity(part) if opaque else None
-
-    file = io.BytesIO()
-    try:
-        Pickler(file).dump(value)
-    except (TypeError, pickle.PicklingError):
-        return str(identity(value)).encode()
-    return file.getvalue()
+    digest = fingerprint(value, leave_out=hold)
+    return f"{digest}{[id(part) for part in held[start:]]}"
