@@ -8,6 +8,7 @@ import gymnasium as gym
 import numpy as np
 import torch
 from torch import nn
+from torch.distributions import Categorical
 
 from rlx.agents.dqn import DQN
 from rlx.losses import take, td_target
@@ -129,6 +130,26 @@ class KeepsItsOutput(Plain):
     def forward(self, x):
         self.last = super().forward(x)
         return self.last
+
+
+class KeepsItsWeights(Plain):
+    def forward(self, x):
+        self.last = self.weight.detach()
+        return super().forward(x)
+
+
+class KeepsItsDistribution(Plain):
+    """From its tenth pass in training on, it also uses the one that it kept before."""
+
+    passes = 0
+
+    def forward(self, x):
+        self.passes += self.training
+        logits = super().forward(x)
+        if self.passes >= 10 and isinstance(self.last, Categorical):
+            logits = logits + self.last.logits.detach().mean(0)
+        self.last = Categorical(logits=logits)
+        return logits
 
 
 class CountsEveryCall(Plain):

@@ -113,6 +113,15 @@ def test_a_target_copy_follows_the_attributes_of_its_network():
     assert torch.equal(target(x), before)  # so nothing is shared
 
 
+def test_a_soft_update_does_not_write_through_a_view_of_the_weights():
+    online, x = stack(parts.KeepsItsWeights), inputs(3, 8, 4)
+    target = online.frozen_copy()
+    online.weights.add_(1)
+    online(x), target(x)
+    target.move_towards(online, 0.25)
+    torch.testing.assert_close(target.weights, online.weights - 0.75)
+
+
 def test_a_policy_file_has_only_the_attributes_that_training_changed():
     network = stack(parts.WarmsUp)
     assert network.export(0).keys() == network.modules[0].state_dict().keys()
@@ -149,6 +158,17 @@ def test_a_network_that_keeps_a_result_with_its_graph_can_be_copied():
     online, x = stack(parts.KeepsItsOutput), inputs(3, 8, 4)
     online(x)
     assert torch.equal(online.frozen_copy()(x), online.infer(x))
+
+
+def test_a_result_of_any_type_may_be_kept_until_the_network_uses_it_again():
+    network, x = stack(parts.KeepsItsDistribution), inputs(3, 8, 4)
+    network(x)
+    generator = torch.get_rng_state()
+    assert network.unkept_attributes() == []
+    assert network.modules[0].passes == 1 and generator.equal(torch.get_rng_state())
+    for _ in range(10):
+        network(x)
+    assert network.unkept_attributes() == ["last (Categorical)"]
 
 
 def test_a_logger_and_a_path_are_not_state():

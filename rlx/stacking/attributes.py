@@ -2,6 +2,7 @@
 
 import copy
 import json
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -39,13 +40,17 @@ def changes(module: nn.Module, before: Snapshot) -> bytes:
     return json.dumps(kept).encode() if kept else b""
 
 
-def unkept(module: nn.Module, before: Snapshot) -> list[str]:
-    """The name and type of each attribute that differs from a snapshot, and is not plain."""
+def unkept(module: nn.Module, before: Snapshot, example: Tensor) -> list[str]:
+    """The name and type of each attribute that differs from a snapshot, and is not plain.
+
+    One that the forward pass on `example` only writes is left out, as nothing is lost with it.
+    """
     now = snapshot(module)
     return [
         f"{name} ({type(value).__name__})"
         for name, value in _named(module)
         if now[name].startswith(OPAQUE) and now[name] != before.get(name)
+        if not _is_only_written(module, name, example)
     ]
 
 
@@ -67,8 +72,8 @@ def apply(module: nn.Module, before: Snapshot, changes: bytes, device: torch.dev
             setattr(owner, attribute, plain.decode(json.loads(text), device))
 
 
-def copy_to(module: nn.Module, source: nn.Module) -> None:
-    """Give a module the plain attributes of another."""
+def copy_to(module: nn.Module, source: nn.Module, weights: Tensor) -> None:
+    """Give a module the plain attributes of another. Nothing is written to its `weights`."""
     written: set[int] = set()
     for layer, model in zip(module.modules(), source.modules(), strict=True):
         ours, theirs = vars(layer), vars(model)
@@ -77,10 +82,10 @@ def copy_to(module: nn.Module, source: nn.Module) -> None:
             if value is current or not plain.is_plain(value):
                 continue
             # In place if possible, as a recorded graph reads a tensor where it first lay.
-            if _can_hold(current, value) and current.data_ptr() not in written:
+            if _can_hold(current, value, weights) and current.data_ptr() not in written:
                 written.add(current.copy_(value.detach()).data_ptr())
             else:
-                ours[name] = independent_copy(value)
+                ours[name] = _copy_of_plain(value)
         for name in _own(layer):
             if name not in theirs and plain.is_plain(ours[name]):
                 del ours[name]
@@ -92,10 +97,43 @@ def independent_copy(value: Any) -> Any:
     return copy.deepcopy(value, {id(x): x.detach().clone() for x in tensors if not x.is_leaf})
 
 
-def _can_hold(current: Any, value: Any) -> bool:
+def _copy_of_plain(value: Any) -> Any:
+    """A soft update makes one each time, so the usual kinds go without `deepcopy`."""
+    if isinstance(value, Tensor):
+        return value.detach().clone()
+    if isinstance(value, tuple | list | deque) and plain.are_scalars(value):
+        return copy.copy(value)
+    return independent_copy(value)
+
+
+def _can_hold(current: Any, value: Any, weights: Tensor) -> bool:
     if not (type(current) is type(value) is Tensor) or current.requires_grad:
         return False
+    if current.untyped_storage().data_ptr() == weights.untyped_storage().data_ptr():
+        return False
     return current.is_contiguous() and (current.shape, current.dtype) == (value.shape, value.dtype)
+
+
+def _is_only_written(module: nn.Module, name: str, example: Tensor) -> bool:
+    """Whether the forward pass replaces junk in an attribute, and gives the same output with it."""
+    path, _, attribute = name.rpartition(".")
+    junk, replaced = object(), False
+    try:
+        for training in (True, False):
+            intact, spoilt = (independent_copy(module).train(training) for _ in range(2))
+            setattr(owner := spoilt.get_submodule(path), attribute, junk)
+            if not _output(intact, example).equal(_output(spoilt, example)):
+                return False
+            replaced |= getattr(owner, attribute) is not junk
+    except Exception:  # it has tried to use the junk, or it cannot be copied
+        return False
+    return replaced
+
+
+def _output(module: nn.Module, x: Tensor) -> Tensor:
+    """With the same random numbers each time."""
+    with torch.random.fork_rng([x.get_device()] if x.is_cuda else []):
+        return module(x.clone())
 
 
 def _own(layer: nn.Module) -> list[str]:

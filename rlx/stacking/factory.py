@@ -68,12 +68,12 @@ def _check(module: nn.Module, input_shape: tuple[int, ...], output_size: int) ->
 
 
 def _check_attributes(module: nn.Module, input_shape: tuple[int, ...]) -> None:
-    """Refuse a module whose forward pass changes something that no file can hold."""
+    """Refuse a module whose forward pass carries over something that no file can hold."""
     before, unkept = attributes.snapshot(module), set()
     for training in (True, True, False):
         with suppress(Exception):  # it may need a real batch; training reports a real fault
             module.train(training)(torch.rand(8, *input_shape))
-        unkept.update(attributes.unkept(module, before))
+        unkept.update(attributes.unkept(module, before, torch.rand(8, *input_shape)))
     if unkept:
         raise UsageError(
             f"the network {type(module).__name__} changes {', '.join(sorted(unkept))} in its "

@@ -117,7 +117,7 @@ class StackedNetwork:
             for module, source in zip(self.modules, other.modules, strict=True):
                 for buffer, value in zip(_buffers(module), _buffers(source), strict=True):
                     buffer.copy_(value)
-                attributes.copy_to(module, source)
+                attributes.copy_to(module, source, self.weights)
 
     def export(self, row: int) -> dict[str, np.ndarray]:
         """One seed's weights, under the names that its module's `state_dict` uses.
@@ -169,8 +169,11 @@ class StackedNetwork:
 
     def unkept_attributes(self) -> list[str]:
         """The name and type of each attribute that has changed, and that no file can hold."""
-        pairs = zip(self.modules, self._as_built, strict=False)
-        return sorted({name for pair in pairs for name in attributes.unkept(*pair)})
+        if self.batched:
+            return []
+        example = torch.rand(8, *self.input_shape, generator=torch.Generator()).to(self.weights)
+        pairs = zip(self.modules, self._as_built, strict=True)
+        return sorted({name for pair in pairs for name in attributes.unkept(*pair, example)})
 
     def flatten(self, gradients: Sequence[Tensor]) -> Tensor:
         """The gradients of `leaves`, autograd's inputs, laid out like `weights`."""

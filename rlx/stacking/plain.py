@@ -2,6 +2,7 @@
 
 from base64 import b64decode, b64encode
 from collections import Counter, OrderedDict, defaultdict, deque
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from torch import Tensor
 
 from rlx.stacking.fingerprints import raw_bytes
 
-SCALARS = (type(None), bool, int, float, str)
+SCALARS = frozenset({type(None), bool, int, float, str})
 SEQUENCES = {kind.__name__: kind for kind in (list, tuple, set, frozenset, deque, torch.Size)}
 MAPPINGS: dict[str, Any] = {k.__name__: k for k in (dict, OrderedDict, Counter, defaultdict)}
 DEFAULTS = {kind.__name__: kind for kind in (int, float, list, set, dict)}
@@ -31,7 +32,11 @@ def is_plain(value: Any, depth: int = 0) -> bool:
         value = [*value, *value.values()]
     elif kind not in SEQUENCES.values():
         return False
-    return depth < MAX_DEPTH and all(is_plain(item, depth + 1) for item in value)
+    return depth < MAX_DEPTH and (are_scalars(value) or all(is_plain(x, depth + 1) for x in value))
+
+
+def are_scalars(items: Iterable[Any]) -> bool:
+    return SCALARS.issuperset(map(type, items))
 
 
 def encode(value: Any) -> Any:
