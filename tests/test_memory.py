@@ -93,6 +93,15 @@ def test_a_users_own_arrays_and_tensors_are_streamed_too():
     assert fresh.table is table and table.all() and fresh.tensor.all() and fresh.odd.all()
 
 
+@pytest.mark.slow
+def test_a_header_above_the_librarys_limit_is_read_back():
+    """A replay buffer that is a list of 200,000 tuples has one so long."""
+    saved, fresh, where = {"notes": "x" * 100_000_001}, {"notes": ""}, folders(1)
+    Checkpoints(saved, 1, None).save(where, 1)
+    Checkpoints(fresh, 1, None).load(where, 1)
+    assert len(fresh["notes"]) == len(saved["notes"])
+
+
 def test_the_safetensors_library_reads_a_checkpoint_and_finds_its_checksum_right():
     arrays = {
         "rows": np.arange(12.0).reshape(2, 3, 2).swapaxes(1, 2),

@@ -23,7 +23,6 @@ DTYPES = {
     "C64": np.dtype("<c8"),
 }
 CODES = {dtype: code for code, dtype in DTYPES.items()}
-MAX_HEADER = 100_000_000  # bytes, as in the library
 
 
 class Entry(NamedTuple):
@@ -81,7 +80,7 @@ def read_header(stream: BinaryIO) -> Header:
     total = stream.seek(0, 2)
     stream.seek(0)
     length = int.from_bytes(stream.read(8), "little")
-    if length > min(total - 8, MAX_HEADER):
+    if length > total - 8:
         raise ValueError("its header is cut short")
     try:
         fields = json.loads(stream.read(length))
