@@ -66,11 +66,16 @@ def restore_policy(folder: RunFolder, config: dict[str, Any], seeds: Seeds) -> C
     agent = parts.agent
     try:
         weights = load_file(folder.policy_file)
-        saved = (agent.policy, parts.spaces.normalizer, *getattr(agent, "saved_with_policy", ()))
+        others = (parts.spaces.normalizer, *getattr(agent, "saved_with_policy", ()))
         for row in range(len(seeds)):
-            for part in saved:
+            left = dict(weights)
+            for part in others:
                 if part is not None:
                     part.load(row, weights)
+                    for name in part.export(row):
+                        left.pop(name, None)
+            if agent.policy is not None:  # which may be strict about names, as torch's modules are
+                agent.policy.load(row, left)
     except (
         SafetensorError,
         AttributeError,

@@ -26,6 +26,7 @@ from rlx.recording import checkpoints, state
 from rlx.recording.folder import RunFolder
 from rlx.recording.window import Window
 from rlx.seeding import Seeds
+from rlx.stacking import StackedNetwork
 from rlx.tracing.replacing import eagerly, replace_pure_methods
 
 SMALL = (
@@ -77,6 +78,14 @@ def test_a_policy_file_with_one_member_of_an_ensemble_is_refused():
     built = components(f"{SMALL} agent._target_=parts.Committee")
     with pytest.raises(rlx.UsageError, match="not an ensemble of 3"):
         built.agent.policy.load(0, components(SMALL).agent.policy.export(0))
+
+
+def test_a_policy_is_not_given_the_arrays_of_other_parts(train, monkeypatch):
+    (run,) = train(f"{SMALL} agent._target_=parts.Shifted total_steps=12 env.normalize_obs=true")
+    given = {}
+    monkeypatch.setattr(StackedNetwork, "load", lambda self, row, weights: given.update(weights))
+    policy = rlx.load(run.folder, trust=True).components.agent.policy
+    assert given.keys() == policy.export(0).keys()
 
 
 def test_further_parts_of_a_policy_choose_from_its_file(train):
