@@ -52,6 +52,11 @@ def test_a_component_with_no_code_for_checkpoints_goes_on_as_it_was():
     assert [copy.advance() for _ in range(3)] == [original.advance() for _ in range(3)]
 
 
+def test_named_tuples_of_one_type_come_back_as_one_type():
+    through_json({"steps": [Step(0, 1), Step(2, 3)]}, fresh := {"steps": []})
+    assert len({type(step) for step in fresh["steps"]}) == 1  # making a type is slow
+
+
 def test_a_dataclasss_fields_are_state_too():
     @dataclass
     class Decay:

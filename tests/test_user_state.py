@@ -195,6 +195,16 @@ def test_a_logger_and_a_path_are_not_state():
     assert fresh.log is logging.getLogger("rule") and not hasattr(fresh.log, "count")
 
 
+@pytest.mark.slow
+def test_the_queue_and_thread_of_a_tensorboard_writer_are_not_state():
+    tensorboard = pytest.importorskip("torch.utils.tensorboard")
+    with tensorboard.SummaryWriter("events") as writer:
+        known = state.inventory(rule := SimpleNamespace(writer=writer))
+        writer.add_scalar("loss", 1)
+        assert state.unrestorable(rule, known) == []
+        assert "queue" not in json.dumps(state.capture(rule, known)[0])
+
+
 def test_copies_are_rebuilt_from_a_checkpoint_that_does_not_say_whose_they_are():
     def make():
         online = stack()

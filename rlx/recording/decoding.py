@@ -3,7 +3,7 @@
 import copy
 from collections import deque, namedtuple
 from collections.abc import Mapping
-from logging import Logger
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from rlx.recording.encoding import KEEP, Inventory, Node
 from rlx.recording.reflection import below
 from rlx.replay.streamed import Streamed
 from rlx.stacking import StackedNetwork
+from rlx.stacking.references import belongs_to_process
 from rlx.transitions import Transition
 
 SEQUENCES: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "deque": deque}
@@ -130,15 +131,14 @@ class Decoder:
             if items[-1] is None and item is not None:
                 raise Unrestorable(f"{path}[{index}]", f"training made it; {ADVICE}")
         if node["fields"]:
-            known_type = tuple(node["fields"]) == Transition._fields
-            return (Transition if known_type else namedtuple("Record", node["fields"]))(*items)
+            return _named_tuple(*node["fields"])(*items)
         if _is_home(node, current):
             return _refilled(current, items)
         kind = node["kind"]
         return deque(items, node["max"]) if kind == "deque" else SEQUENCES[kind](items)
 
     def _object(self, node: Node, current: Any, path: str) -> Any:
-        if isinstance(current, Logger) and "made" not in node:  # 0.2.0 saved all that it led to
+        if belongs_to_process(current) and "made" not in node:  # 0.2.0 saved loggers
             return current
         taken = isinstance(current, StackedNetwork) and id(current) in self.loaded
         if "made" in node or taken or not reflection.is_stateful(current):
@@ -157,6 +157,11 @@ class Decoder:
         if model is None:
             raise Unrestorable(path, f"it is a {node['type']} that training made; {ADVICE}")
         return model.copy(trainable=node.get("trainable", False))
+
+
+@cache
+def _named_tuple(*fields: str) -> Any:
+    return Transition if fields == Transition._fields else namedtuple("Record", fields)
 
 
 def _is_home(node: Node, current: Any) -> bool:

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from gymnasium import Env, Space
 
-from rlx.stacking.references import GLOBAL
+from rlx.stacking.references import belongs_to_process
 
 GENERATORS = (np.random.Generator, torch.Generator, random.Random)
 
@@ -21,7 +21,7 @@ GENERATORS = (np.random.Generator, torch.Generator, random.Random)
 def is_stateful(value: Any) -> bool:
     if isinstance(value, GENERATORS):
         return True
-    if inspect.isroutine(value) or isinstance(value, GLOBAL):
+    if inspect.isroutine(value) or belongs_to_process(value):
         return False
     frozen = hasattr(value, "__dataclass_params__") and value.__dataclass_params__.frozen
     return (

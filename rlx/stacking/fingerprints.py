@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rlx.stacking.references import GLOBAL, contents
+from rlx.stacking.references import belongs_to_process, contents
 
 MAX_DEPTH = 16
 
@@ -46,6 +46,8 @@ def raw_bytes(tensor: Tensor) -> np.ndarray:
 
 def _state(value: Any) -> list[Any]:
     """What a value refers to or, for a type written in C, what it shows of itself."""
+    if belongs_to_process(value):
+        return []
     if isinstance(value, Tensor):
         return [str(value.shape), zlib.crc32(raw_bytes(value.to_dense()).data)]
     if isinstance(value, np.ndarray):
@@ -60,7 +62,7 @@ def _state(value: Any) -> list[Any]:
         return [str(value)]
     if inspect.isfunction(value):
         return [value.__qualname__, *contents(value)]
-    if (parts := list(contents(value))) or hasattr(value, "__dict__") or isinstance(value, GLOBAL):
+    if (parts := list(contents(value))) or hasattr(value, "__dict__"):
         return parts
     if isinstance(value, Iterator):
         with suppress(TypeError):  # those that can be pickled show how far they have got

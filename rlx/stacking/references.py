@@ -9,8 +9,14 @@ from functools import cache, partial
 from types import MemberDescriptorType, ModuleType
 from typing import Any
 
-# These belong to the process, and lead to all else that is in it.
-GLOBAL = (type, ModuleType, logging.Logger)
+LOGGING_PACKAGES = ("logging.", "tqdm.", "torch.utils.tensorboard.", "tensorboardX.", "wandb.")
+
+
+def belongs_to_process(value: Any) -> bool:
+    """Classes, modules and loggers hold nothing of a run, and lead to all else in the process."""
+    if isinstance(value, (type, ModuleType, logging.Logger)):
+        return True
+    return f"{type(value).__module__}.".startswith(LOGGING_PACKAGES)
 
 
 def reachable(roots: Iterable[Any], leaves: tuple[type, ...]) -> Iterator[Any]:
@@ -30,7 +36,7 @@ def reachable(roots: Iterable[Any], leaves: tuple[type, ...]) -> Iterator[Any]:
 
 def contents(value: Any) -> Iterator[Any]:
     """What a value refers to directly."""
-    if isinstance(value, GLOBAL):
+    if belongs_to_process(value):
         return
     if isinstance(value, Mapping):
         yield from (*value, *value.values())
@@ -47,12 +53,13 @@ def contents(value: Any) -> Iterator[Any]:
                 yield cell.cell_contents
     elif inspect.isgenerator(value):
         yield inspect.getgeneratorlocals(value)
-    yield from (getattr(value, name, None) for name in _slots(type(value)))
+    kind: type = type(value)
+    yield from (getattr(value, name, None) for name in _slots(kind))
     yield from getattr(value, "__dict__", {}).values()
 
 
 @cache
-def _slots(kind: Any) -> list[str]:
+def _slots(kind: type) -> list[str]:
     return [
         name
         for base in kind.__mro__
