@@ -10,7 +10,8 @@ from pathlib import Path
 from omegaconf import DictConfig
 
 from rlx.analysis.arms import parts
-from rlx.analysis.wording import counted
+from rlx.analysis.notes import NO_ROLL_ON
+from rlx.analysis.wording import counted, number
 from rlx.config.catalog import STUDIES
 from rlx.config.composing import Composer
 from rlx.config.hydra_keys import FOLDERS, asks_for_multirun, uses_plugin
@@ -125,7 +126,7 @@ def _carry_out(
     try:
         if not compare:
             for folder, result in finished.items():
-                print(f"{folder}: {_outcome(result)}")
+                print(f"{folder}: {_outcome(folder, result)}")
         elif finished or not work.stacks:
             from rlx.analysis.report import report
 
@@ -157,10 +158,11 @@ def _command(request: Request, multirun: bool) -> str:
     return shlex.join(["rlx", "train", *flags, *request.overrides])
 
 
-def _outcome(result: Result) -> str:
+def _outcome(folder: RunFolder, result: Result) -> str:
     bias, capped = result["overestimation"], result["capped_episodes"]
     return (
-        f"return {result['eval_return']:.1f}"
-        + ("" if bias is None else f", overestimation {bias:.2f}")
+        f"return {number(result['eval_return'])}"
+        + ("" if bias is None else f", overestimation {number(bias)}")
+        + (f"; {NO_ROLL_ON}" if bias is None and "eval/value" in folder.curves() else "")
         + (f"; eval.max_steps cut {counted(capped, 'episode')} short" if capped else "")
     )

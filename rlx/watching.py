@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from rlx.config.building import arithmetic
+from rlx.config.facts import facts_of
 from rlx.errors import RunsFailed, UsageError, describe
 from rlx.evaluation import Evaluator
+from rlx.recording.provenance import edited
 from rlx.run import Run
 from rlx.settings import EvalSettings
 from rlx.video import Camera, check_video_file, write_video
@@ -22,6 +24,8 @@ def watch(run: Run, episodes: int | None, video: Path | None, render: bool) -> N
         check_video_file(video)
     parts, settings = run.components, EvalSettings(**run.config["eval"])
     settings = replace(settings, episodes=episodes or settings.episodes)
+    if modules := edited(run.result.get("code", {}), facts_of(run.config, parts)["code"]):
+        print(f"The code of {', '.join(modules)} has changed since this run was trained")
     evaluator = Evaluator(parts.env, parts.spaces, parts.seeds, parts.agent.gamma, settings)
     seeds = evaluator.episode_seeds[0].tolist()
     with arithmetic(), closing(evaluator):

@@ -7,7 +7,7 @@ from conftest import config_of
 
 from rlx.recording.folder import RunFolder
 
-BASE = config_of("preset=none total_steps=200 eval.every=100")
+BASE = config_of("preset=none total_steps=200 eval.every=100 agent.learning_starts=0")
 
 
 def fake(folder, scores, seeds=None, status="finished", config=None, result=None, **agent):

@@ -123,9 +123,10 @@ def test_light_commands_do_not_import_torch(train, arguments):
 
 
 def test_evaluations_at_slightly_different_steps_make_one_curve():
-    fake("x/a", [1, 3], config={"env": {"num_envs": 16}})
+    fake("x/a", [1, 3], config={"env": {"num_envs": 16}, "total_steps": 20_000})
     for run, steps in zip(find_runs(["x"]), ((10_002, 20_000), (10_004, 20_008)), strict=True):
         lines = "".join(f"{step},eval/return,{run.result()['eval_return']}\n" for step in steps)
+        run.write_result({**run.result(), "env_steps": steps[-1]})
         (run.path / "metrics.csv").write_text(f"step,metric,value\n{lines}")
     curve = band(rlx.compare("x").arms[0], "return")
     assert (curve.steps.tolist(), curve.value.tolist()) == ([10_003, 20_004], [2, 2])

@@ -5,6 +5,7 @@ import signal
 from pathlib import Path
 
 import psutil
+import pytest
 from conftest import QUICK, outcome, start
 from test_config import write
 from test_failures import wait_until
@@ -75,3 +76,19 @@ def test_a_tuning_study_varies_any_agents_keys_and_never_the_seed_and_yields_to_
     agents = [trial[0]["agent"] for trial in trials]
     assert {agent["epochs"] for agent in agents} == {1} and agents[0]["clip"] != agents[1]["clip"]
     assert all(0.1 <= agent["clip"] <= 0.3 for agent in agents)
+
+
+TUNE = ["train", "-m", "hydra/sweeper=tune", "hydra.sweeper.n_trials=1", *QUICK, "total_steps=3"]
+TUNE += ["agent=q_learning", "env.id=probes.Chain", "+env.kwargs.tabular=true", "out=x"]
+
+
+@pytest.mark.parametrize("task", ["+env.kwargs.limit=range(2,9)", "env.wrappers=[],[probes.Tip]"])
+def test_the_task_is_not_tuned(cli, task):
+    code, _, errors = cli(*TUNE, task)
+    assert code == 2 and "easiest task" in errors and not list(Path().iterdir())
+
+
+def test_the_winners_config_still_follows_the_seed(cli):
+    assert cli(*TUNE, "env.num_envs=1,3", "+env.kwargs.limit=${seed}", "seed=3")[0] == 0
+    (run,) = rlx.train(["seed=7"], config_dir="x", config_name="best")
+    assert run.result["eval_return"] == 6

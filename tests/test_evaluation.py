@@ -4,6 +4,7 @@ import probes
 import pytest
 from conftest import components
 
+import rlx
 from rlx.agents.interface import Agent
 from rlx.envs.optimal import solve
 from rlx.envs.source import GymEnv
@@ -83,6 +84,12 @@ class ResetsItself(probes.Chain):
 def test_without_a_way_to_roll_on_no_overestimation_is_claimed(env):
     metrics = evaluate(GymEnv(f"test_evaluation.{env}"), Critic(first_action, chain_values), 0.9)
     assert metrics["return"] == 2 and "overestimation" not in metrics
+
+
+def test_a_missing_overestimation_is_explained(train, capsys):
+    (run,) = train("agent=q_learning env.id=probes.Chain +env.kwargs.tabular=true agent.gamma=1")
+    assert "no overestimation, as" in capsys.readouterr().out
+    assert "no overestimation, as" in rlx.compare(run.folder).notes[0]
 
 
 def overestimations(env, agent, gamma, runs=150, episodes=10):

@@ -32,14 +32,22 @@ def test_a_report_never_replaces_the_users_files(cli):
     assert Path("report-2/summary.tex").read_text() == "edited for the paper"
 
 
-def test_a_report_replaces_one_of_an_earlier_release_and_leaves_what_was_added(cli):
+def test_a_report_replaces_its_own_files_and_leaves_what_was_added(cli):
     fake("x/a", [1, 2])
-    Path("x/report").mkdir()
-    for name in ("report.html", "tests.csv", "draft.tex"):
-        Path("x/report", name).write_text("<title>rlx comparison</title>")
+    fake("x/b", [1, 2], double=True)
+    cli("compare", "x")
+    Path("x/report/draft.tex").write_text("mine")
+    shutil.rmtree("x/b")
     cli("compare", "x")
     names = {file.name for file in Path("x/report").iterdir()}
     assert {"draft.tex", "summary.csv"} <= names and "tests.csv" not in names
+
+
+def test_a_log_that_ends_early_is_named():
+    fake("x/a", [1, 2])
+    file = Path("x/a/seed=1/metrics.csv")
+    file.write_text("".join(file.read_text().splitlines(keepends=True)[:-1]))
+    assert str(file) in rlx.compare("x").notes[0]
 
 
 def test_the_report_is_written_if_nobody_reads_the_output():

@@ -3,12 +3,16 @@
 import importlib
 import sys
 from pathlib import Path
+from types import ModuleType
 
+import gymnasium as gym
 import pytest
 from conftest import QUICK
+from gymnasium.envs.registration import EnvSpec
 
 import rlx
 from rlx.config.user_code import hashes
+from rlx.recording.folder import RunFolder
 
 ENV = """import probes
 
@@ -76,3 +80,39 @@ def test_a_run_resumed_after_an_edit_is_like_no_other(write, capsys):
     assert [(c["until_step"], list(c["code"])) for c in run.result["changes"]] == [(6, ["wages"])]
     rlx.train([*RUN, "seed=1", "total_steps=12", "schedule_length=6"])
     assert [row["runs"] for row in rlx.compare("x").summary] == [1, 1]
+
+
+def test_eval_names_an_edit(write, cli):
+    (run,) = rlx.train(RUN)
+    write(wages="PAY = 2\n")
+    assert "The code of wages has changed" in cli("eval", run.folder, "--trust")[1]
+
+
+def test_a_registration_and_a_factory_are_part_of_an_envs_code(write, monkeypatch):
+    for seed, (wage, factor) in enumerate([(1, 1), (1, 1), (2, 1), (2, 3)]):
+        write(paid=f"import probes\ndef make(wage): return probes.Wage(wage * {factor})")
+        spec = EnvSpec("Paid-v0", importlib.import_module("paid").make, kwargs={"wage": wage})
+        monkeypatch.setitem(gym.registry, "Paid-v0", spec)
+        rlx.train([*RUN, "env.id=Paid-v0", f"seed={seed}"])
+    comparison = rlx.compare("x")
+    assert [row["runs"] for row in comparison.summary] == [2, 1, 1] and comparison.tests == []
+
+
+def test_a_class_in_a_notebook_is_hashed_by_what_it_does(monkeypatch):
+    def cell(text):
+        monkeypatch.setitem(sys.modules, "__main__", notebook := ModuleType("__main__"))
+        monkeypatch.setattr("rlx.config.user_code._LOADED", {})
+        exec(text, vars(notebook))
+        return hashes([notebook.Mine])
+
+    text = "PAY = 1\nclass Mine:\n    def step(self):\n        return PAY + 1"
+    assert cell(text) == cell(f"# again\n{text}") != {}
+    others = [cell(text.replace(*edit)) for edit in (("= 1", "= 2"), ("+ 1", "+ 2"), ("+", "-"))]
+    assert all(other.keys() == cell(text).keys() and other != cell(text) for other in others)
+
+
+def test_a_comparison_with_runs_whose_code_is_unknown_says_so():
+    (old,) = rlx.train(RUN)
+    rlx.train([*RUN, "agent=q_learning", "+env.kwargs.tabular=true"])
+    RunFolder(old.folder).write_result({k: v for k, v in old.result.items() if k != "code"})
+    assert "recorded no hash of paid" in rlx.compare("x").notes[0]

@@ -8,6 +8,7 @@ from conftest import COMPOSER, QUICK
 from fakes import BASE, fake
 
 import rlx
+from rlx.recording.folder import RunFolder
 from rlx.sweeping.arms import expand
 
 NOISE = np.random.default_rng(0).normal(size=(4, 16))
@@ -129,6 +130,32 @@ def test_unequal_runs_are_compared_at_the_same_step():
     assert verdicts("x/short", "y") == {} and "no evaluation is at the same" in notes(
         "x/short", "y"
     )
+
+
+def test_no_arm_is_compared_at_a_step_before_its_first_update():
+    fake("x/short", NOISE[0])
+    fake("x/late", NOISE[0], config={"total_steps": 600}, learning_starts=200)
+    assert verdicts("x") == {} and "late had made no update" in notes("x")
+
+
+def test_a_run_that_was_extended_alone_is_no_baseline_and_a_failed_extension_is_counted():
+    longer = {"total_steps": 400, "schedule_length": 200}
+    fake("x/a", [0], config=longer)
+    fake("x/a", NOISE[0, 1:], seeds=range(1, 16))
+    fake("x/b", 9 + NOISE[1], double=True)
+    assert verdicts("x") == {"return": "higher", "curve_area": "higher"}
+    (run := RunFolder(Path("x/a/seed=1"))).keep()
+    run.write_config({**run.config(), **longer})
+    run.write_result({**run.result(), "status": "failed"})
+    counts = [(row["runs"], row["failed"]) for row in rlx.compare("x").summary]
+    assert counts == [(1, 1), (15, 0), (16, 0)]
+
+
+def test_an_old_runs_wrappers_are_judged_by_their_names():
+    for name in ("FlattenObservation", "TimeAwareObservation", "ClipReward"):
+        wrappers = [{"_target_": f"gymnasium.wrappers.{name}"}]
+        fake(f"x/{len(name)}", [1], config={"env": {"wrappers": wrappers}})
+    assert {(row["baseline"], row["arm"]) for row in rlx.compare("x").tests} == {("18", "20")}
 
 
 def test_an_agent_that_learns_nothing_is_a_baseline_at_any_budget():

@@ -21,12 +21,14 @@ from rlx.recording.folder import Curve, Result, RunFolder
 from rlx.settings import Config, essence
 
 ABSENT = "-"
+EMPTY: Curve = ([], [])
 
 
 @dataclass(eq=False)
 class Arm:
     config: Config  # flattened, without the keys that change no result
     label: str
+    folder_name: str
     finished: dict[RunFolder, Result] = field(default_factory=dict)  # one a seed
     failed: list[RunFolder] = field(default_factory=list)
     unfinished: list[RunFolder] = field(default_factory=list)
@@ -61,11 +63,13 @@ class Arm:
 
     @cached_property
     def evaluations(self) -> dict[str, list[Evaluations]]:
-        """Each run's, for `return` and `overestimation`."""
+        """Each run's, for `return` and `overestimation`. A log that was cut short gives none."""
         found: dict[str, list[Evaluations]] = {"return": [], "overestimation": []}
         for curves, result in zip(self.curves, self.finished.values(), strict=True):
+            is_whole = result["env_steps"] in curves.get("eval/return", EMPTY)[0]
             for logged, runs in found.items():
-                run = by_due_step(curves.get(f"eval/{logged}", ([], [])), self.config, result)
+                curve = curves.get(f"eval/{logged}", EMPTY) if is_whole else EMPTY
+                run = by_due_step(curve, self.config, result)
                 runs.append({k: v for k, v in run.items() if self.counts(logged, result, v[0])})
         return found
 
@@ -91,25 +95,28 @@ def load_arms(directories: Iterable[str | Path]) -> list[Arm]:
 def gather(directories: Iterable[str | Path]) -> tuple[list[Arm], list[str]]:
     """The arms, in the order of the directories and within one in the order of its sweep, and a
     sentence on each thing that is no part of any."""
-    runs: dict[Path, tuple[RunFolder, RunFolder, Result]] = {}
+    folders: dict[Path, tuple[RunFolder, Result]] = {}
     problems = []
     for directory in directories:
-        folders, left_out = search([directory])
+        found, left_out = search([directory])
         problems += left_out
-        found = [(folder, *_latest_finished(folder)) for folder in folders]
-        for run in sorted(found, key=lambda run: (run[2]["arm_index"], run[2]["seed"])):
-            runs.setdefault(run[0].path.resolve(), run)
-    if not runs:
+        results = [(folder, folder.result()) for folder in found]
+        for folder, result in sorted(results, key=lambda r: (r[1]["arm_index"], r[1]["seed"])):
+            folders.setdefault(folder.path.resolve(), (folder, result))
+    if not folders:
         raise UsageError("name a folder of runs to compare")
-    edited = _edited_modules([result for *_, result in runs.values()])
+    runs = [
+        (folder, *view) for folder, result in folders.values() for view in _views(folder, result)
+    ]
+    edited = _edited_modules([result for *_, result in runs])
 
     arms: dict[str, Arm] = {}
     seen: set[tuple[str, int]] = set()
-    for folder, scored, result in runs.values():
+    for folder, scored, result in runs:
         config = _identity(scored.config(), result, edited)
         key = json.dumps(config, sort_keys=True, default=str)
         name = Path(os.path.abspath(folder.path)).parent.name  # noqa: PTH100 (a link keeps its own)
-        arm = arms.setdefault(key, Arm(config, unquote(name)))
+        arm = arms.setdefault(key, Arm(config, unquote(name), name))
         if "task" in result or not arm.task:
             arm.task = _task(config, result)
         if result["status"] != "finished":
@@ -149,12 +156,13 @@ def key_of(part: str) -> str:
     return part.partition("=")[0]
 
 
-def _latest_finished(folder: RunFolder) -> tuple[RunFolder, Result]:
-    """A run that is being extended counts as it was, until it has finished again."""
-    result = folder.result()
-    if result["status"] != "finished" and folder.kept.exists():
-        return folder.kept, folder.kept.result()
-    return folder, result
+def _views(folder: RunFolder, result: Result) -> list[tuple[RunFolder, Result]]:
+    """A run that is being extended counts as it was, until it has finished again. If the extension
+    has failed, it also counts as a failure among the runs with the longer budget."""
+    if result["status"] == "finished" or not folder.kept.exists():
+        return [(folder, result)]
+    failure = [(folder, result)] if result["status"] == "failed" else []
+    return [(folder.kept, folder.kept.result()), *failure]
 
 
 def _edited_modules(results: Sequence[Result]) -> set[str]:

@@ -58,7 +58,9 @@ def _finding(row: Row) -> str:
 
 def _no_difference(tests: Sequence[Row]) -> str:
     if _one_pair(tests):
-        return f"No difference is shown between {tests[0]['arm']} and {tests[0]['baseline']}"
+        row = tests[0]
+        where = f" up to step {row['step']:,}" if row["cut_short"] else ""
+        return f"No difference is shown between {row['arm']} and {row['baseline']}{where}"
     return f"No difference is shown in any of {len(tests)} tests"
 
 

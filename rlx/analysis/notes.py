@@ -5,6 +5,10 @@ from collections.abc import Iterator, Sequence
 from rlx.analysis import measures
 from rlx.analysis.arms import Arm, differing_keys
 from rlx.analysis.wording import counted, listed
+from rlx.recording.folder import METRICS
+from rlx.recording.provenance import REGISTRY
+
+NO_ROLL_ON = "no overestimation, as episodes could not be played on far enough past their limit"
 
 
 def on_arm(arm: Arm) -> Iterator[str]:
@@ -17,10 +21,9 @@ def on_arm(arm: Arm) -> Iterator[str]:
         yield f"{counted(len(arm.extended), 'run')} scored as before an unfinished extension"
     if capped := sum(result["capped_episodes"] for result in results):
         yield f"eval.max_steps cut {capped} evaluation episodes short"
-    if bare := sum("eval/return" not in curves for curves in arm.curves):
-        yield f"metrics.csv has no evaluation in {counted(bare, 'run')}, so no curve is given"
-    if any(r.get("code") for r in results) and (old := sum("code" not in r for r in results)):
-        yield f"the code of {counted(old, 'run')} was not recorded, and is taken to be the same"
+    runs = zip(arm.finished, arm.evaluations["return"], strict=True)
+    if cut := [folder for folder, evaluations in runs if not evaluations]:
+        yield f"no curve is given, as {cut[0].path / METRICS} lacks the run's last evaluation"
     yield from _on_overestimation(arm)
 
 
@@ -28,6 +31,14 @@ def on_arms(arms: Sequence[Arm]) -> Iterator[str]:
     keys = differing_keys([arm.config for arm in arms])
     if modules := [key.removeprefix("code.") for key in keys if key.startswith("code.")]:
         yield f"The code of {listed(modules)} changed between or during runs, which are not pooled"
+    for env in dict.fromkeys(arm.env for arm in arms):
+        results = [r for arm in arms if arm.env == env for r in arm.finished.values()]
+        own = {name for r in results for name in r.get("code", ()) if not name.startswith(REGISTRY)}
+        if own and (old := sum("code" not in result for result in results)):
+            yield (
+                f"{counted(old, 'run')} from before 0.3.0 recorded no hash of "
+                f"{listed(sorted(own))}: the comparison holds only if that code has not changed since"
+            )
     for env, keys in {arm.env: list(arm.variant) for arm in arms if arm.variant}.items():
         yield (
             f"On {env}, {listed(keys)} may change the rewards, so arms that differ there are not "
@@ -38,7 +49,9 @@ def on_arms(arms: Sequence[Arm]) -> Iterator[str]:
 def _on_overestimation(arm: Arm) -> Iterator[str]:
     known = sum(result["overestimation"] is not None for result in arm.finished.values())
     counting = len(measures.measure(arm, "overestimation"))
-    if known and not counting:
+    if not known and any("eval/value" in curves for curves in arm.curves):
+        yield NO_ROLL_ON
+    elif known and not counting:
         yield f"only {counted(known, 'run')} with an overestimation, so none is given"
     elif known and arm.is_biased:
         yield "its overestimation is from a release before 0.3.0, which was biased"

@@ -32,7 +32,7 @@ def report(directories: Sequence[Path], baseline: str | None = None) -> Comparis
         finally:  # also if nothing is reading the output any more
             folder = publish(directories[0], _files(comparison, found))
     if folder.name != "report":
-        print(f"{folder.with_name('report')} is left alone, as it holds files of your own")
+        print(f"{folder.with_name('report')} is left alone, as it may hold work of yours")
     print(f"Report: {folder / 'report.html'}")
     if stop:
         raise Interrupted("interrupted", stop.signals[0])

@@ -3,7 +3,6 @@
 import hashlib
 import itertools
 import json
-import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -11,12 +10,6 @@ from pathlib import Path
 from rlx.recording.files import write_atomically
 
 LIST = ".written-by-rlx.json"  # each file's name, with the hashes that it may have
-# Releases before 0.3.0 kept no list. Their folder is known by its page, and their files by name.
-OLD_TITLE = b"<title>rlx comparison</title>"
-OLD_NAMES = re.compile(
-    r"(summary|tests|across_envs|differences)\.(csv|md|tex)|(curves|profiles)\.(png|pdf)"
-    r"|report\.html|arms/[^/]+/events\.out\.tfevents\.\d+"
-)
 
 
 def report_folder(directory: Path, names: Iterable[str] = ()) -> Path:
@@ -64,9 +57,6 @@ def _own_files(folder: Path) -> dict[str, list[str]] | None:
             }
         if all(file.name == f".{LIST}.partial" for file in folder.iterdir()):
             return {}
-        if OLD_TITLE in (folder / "report.html").read_bytes():
-            names = (file.relative_to(folder).as_posix() for file in folder.rglob("*"))
-            return {name: [_hash(folder / name)] for name in filter(OLD_NAMES.fullmatch, names)}
     return None
 
 

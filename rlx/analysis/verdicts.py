@@ -2,15 +2,18 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rlx.analysis import measures, significance, statistics
-from rlx.analysis.arms import Arm, parts
+from rlx.analysis.arms import Arm, differing_keys, parts
 from rlx.errors import UsageError, suggest
 
 ROUNDING = 1e-6  # of a number's size: some ten times the last digit of float32
+BUDGET_KEYS = {"total_steps", "total_episodes", "schedule_length"}
+EXTENSION_KEYS = {"changes", "agent.anneal_lr", "agent.optimizer.lr"}  # that a resume may replace
 DECIDED = ("higher", "lower", "mixed")
 UNDECIDED, TOO_FEW = "no difference shown", "too few seeds to tell"
 
@@ -69,6 +72,10 @@ def _test_pair(arm: Arm, base: Arm, notes: list[str]) -> Iterator[_Outcome]:
             shared = set()
         elif end := (shared := shared - {math.inf}):
             step = int(max(end))
+            if idle := [one.label for one in (arm, base) if step <= _waits_until(one)]:
+                reason = f"at step {step:,}, the last that they share, {idle[0]} had made no update"
+                notes.append(f"{pair}: not tested, as {reason}; see agent.learning_starts")
+                return
             notes.append(f"{pair}: their budgets differ, so they are compared at step {step:,}")
         else:
             reason = "their budgets differ and no evaluation is at the same step"
@@ -128,6 +135,19 @@ def _unlike_overestimation(arm: Arm, base: Arm) -> str | None:
     return None
 
 
+def _waits_until(arm: Arm) -> int:
+    """The last step at which it is sure to have made no update."""
+    starts, every = (arm.config.get(f"agent.{key}") for key in ("learning_starts", "train_every"))
+    return max(starts if type(starts) is int else 0, every - 1 if type(every) is int else 0)
+
+
+def _is_same_or_extended(arm: Arm, other: Arm) -> bool:
+    keys = {*differing_keys([arm.config, other.config])}
+    allowed = BUDGET_KEYS | EXTENSION_KEYS if "changes" in keys else BUDGET_KEYS
+    extended = arm is other or "schedule_length" in keys
+    return extended and arm.folder_name == other.folder_name and keys <= allowed
+
+
 def _budget(arm: Arm) -> tuple[int | None, int | None]:
     return arm.config["total_steps"], arm.config["total_episodes"]
 
@@ -146,11 +166,13 @@ def _is_fixed(arm: Arm) -> bool:
 def _pair_up(arms: Sequence[Arm], baseline: str | None, notes: list[str]) -> list[tuple[Arm, Arm]]:
     """Each arm with the baseline on its task whose label is most like its own.
 
-    With no baseline named, it is the first arm on that task.
+    With no baseline named, it is the first arm on that task, with any of its runs that were
+    extended apart from the others.
     """
     scored = [arm for arm in arms if arm.finished]
     if baseline is None:
-        bases = list({arm.setting: arm for arm in reversed(scored)}.values())
+        first = {arm.setting: arm for arm in reversed(scored)}
+        bases = [arm for arm in scored if _is_same_or_extended(arm, first[arm.setting])]
     else:
         bases = [arm for arm in arms if arm.label == baseline]
         bases = bases or [arm for arm in arms if set(parts(baseline)) <= _names(arm)]
@@ -161,11 +183,15 @@ def _pair_up(arms: Sequence[Arm], baseline: str | None, notes: list[str]) -> lis
     pairs = []
     for arm in (arm for arm in scored if arm not in bases):
         if near := [base for base in bases if base.finished and base.setting == arm.setting]:
-            likeness = [len(set(parts(arm.label)) & set(parts(base.label))) for base in near]
-            pairs.append((arm, near[int(np.argmax(likeness))]))
+            pairs.append((arm, max(near, key=partial(_likeness, arm))))
         else:
             notes.append(f"{arm.label}: not tested, as no baseline has finished on its task")
     return pairs
+
+
+def _likeness(arm: Arm, base: Arm) -> tuple[int, bool, int]:
+    shared = set(parts(arm.label)) & set(parts(base.label))
+    return len(shared), _budget(arm) == _budget(base), len(base.finished)
 
 
 def _names(arm: Arm) -> set[str]:

@@ -171,7 +171,7 @@ def _resolve(config: DictConfig, values: list[Override]) -> tuple[Config, Config
         ConfigLoaderImpl._apply_overrides_to_config(values, task)
         written: Any = OmegaConf.to_container(task)
         resolved: Any = OmegaConf.to_container(task, resolve=True, throw_on_missing=True)
-        return resolved, {k: str(v) for k, v in flatten(written).items() if "${" in str(v)}
+        return resolved, {k: v for k, v in flatten(written).items() if "${" in str(v)}
     except HydraException as error:
         raise UsageError(_explain(error)) from error
     except OmegaConfBaseException as error:

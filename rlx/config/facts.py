@@ -3,19 +3,20 @@
 from typing import Any
 
 from rlx.config.building import Components
-from rlx.config.user_code import hashes, named_modules
+from rlx.config.user_code import hashes, named_code
 from rlx.settings import Config
 
 
 def facts_of(config: Config, parts: Components) -> dict[str, Any]:
     survey, env = parts.survey, config["env"]
     scoring = [env["wrappers"][place] for place in survey.reward_wrappers]
-    task = hashes([*survey.modules, *named_modules({**env, "wrappers": scoring})])
+    task = hashes([*survey.code, *named_code({**env, "wrappers": scoring})])
+    task |= survey.registration
     learns: bool | None = first_update(parts) is not None
     if not learns and getattr(parts.agent, "learns", True):
         learns = None  # a user's agent, which may not count its updates
     return {
-        "code": task | hashes(named_modules(config)),
+        "code": task | hashes(named_code(config)),
         "task": {"wrappers": survey.reward_wrappers, "modules": list(task)},
         "learns": learns,
     }

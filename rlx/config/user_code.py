@@ -13,6 +13,7 @@ from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from rlx.config import bytecode
 from rlx.config.targets import locate
 
 LIBRARIES = ("rlx", "torch", "numpy", "gymnasium")  # wherever they are installed from
@@ -27,10 +28,16 @@ class Source(NamedTuple):
 _LOADED: dict[str, tuple[object, Source | None]] = {}
 
 
-def hashes(modules: Iterable[str]) -> dict[str, str]:
-    """For those of the modules that are the user's, and the user's modules that they import."""
+def hashes(code: Iterable[Any]) -> dict[str, str]:
+    """Takes names of modules, classes and functions. Returns a hash for each of their modules
+    that is the user's, and for the user's modules that those import."""
     found: dict[str, Source | None] = {}
-    waiting = list(modules)
+    waiting = []
+    for item in code:
+        waiting.append(name := item if isinstance(item, str) else getattr(item, "__module__", ""))
+        if name == "__main__" and not isinstance(item, str) and not _source(name):
+            key = f"{name}.{getattr(item, '__name__', '')}"
+            found[key] = Source(bytecode.digest(item), frozenset())
     while waiting:
         if (name := waiting.pop()) and name not in found:
             found[name] = source = _source(name)
@@ -38,14 +45,14 @@ def hashes(modules: Iterable[str]) -> dict[str, str]:
     return {name: source.digest for name, source in sorted(found.items()) if source}
 
 
-def named_modules(node: Any) -> Iterator[str]:
-    """The modules behind each `_target_` in a part of a checked config."""
+def named_code(node: Any) -> Iterator[Any]:
+    """Each `_target_` in a part of a checked config, and the module that it is taken from."""
     if isinstance(node, dict) and "_target_" in node:
         yield node["_target_"].replace(":", ".").rpartition(".")[0]
-        yield getattr(locate(node["_target_"], "_target_", trust=True), "__module__", "")
+        yield locate(node["_target_"], "_target_", trust=True)
     if isinstance(node, dict | list):
         for item in node.values() if isinstance(node, dict) else node:
-            yield from named_modules(item)
+            yield from named_code(item)
 
 
 def _source(name: str) -> Source | None:

@@ -1,7 +1,10 @@
 """What the `env` config group builds: a recipe for copies of one env."""
 
 import copy
+import hashlib
 import importlib
+import json
+import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +19,7 @@ from gymnasium.wrappers import FrameStackObservation, NormalizeObservation, Norm
 from rlx.envs.suites import MinAtar, register_suite
 from rlx.errors import UsageError, describe, missing_extra, suggest
 from rlx.quantities import Count
+from rlx.recording.provenance import REGISTRY
 from rlx.seeding import global_fingerprint, global_generators, seed_global_generators
 from rlx.spaces import DiscreteActions, Spaces, actions_of, observations_of
 
@@ -44,7 +48,8 @@ class Survey(NamedTuple):
     stackable: bool  # False if it draws from a global generator, which seeds would share
     reward_threshold: float | None
     reward_wrappers: list[int]  # the places in `wrappers` of those that may change an episode's pay
-    modules: list[str]  # that define and register the env itself
+    code: list[Any]  # the classes, functions and names of modules that make the env itself
+    registration: dict[str, str]  # for a registered env, a hash of the values that it is given
 
 
 @dataclass(frozen=True)
@@ -99,9 +104,13 @@ class GymEnv:
             raise UsageError(f"env.id={self.id}: {reason}") from error
         recipe = self if stackable else GloballySeeded(**vars(self), global_seed=global_seed)
         scoring = [i for i, pair in enumerate(pairwise(stages)) if not _keeps_rewards(*pair)]
-        modules = [type(layer).__module__ for layer in _layers(stages[0])]
-        modules.append(self.id.rpartition(":" if ":" in self.id else ".")[0])
-        return Survey(recipe, spaces, stackable, threshold and float(threshold), scoring, modules)
+        code: list[Any] = [type(layer) for layer in _layers(stages[0])]
+        code.append(self.id.rpartition(":" if ":" in self.id else ".")[0])
+        if spec := stages[0].unwrapped.spec:
+            maker = spec.entry_point
+            code.append(maker.partition(":")[0] if isinstance(maker, str) else maker)
+        threshold = threshold and float(threshold)
+        return Survey(recipe, spaces, stackable, threshold, scoring, code, _registration(self.id))
 
 
 @dataclass(frozen=True)
@@ -133,6 +142,18 @@ def _find(name: str) -> str | EnvSpec:
         if callable(entry_point) and attribute not in gym.registry:
             return EnvSpec(attribute, entry_point)
     return name
+
+
+def _registration(env_id: str) -> dict[str, str]:
+    def plain(value: Any) -> Any:  # the text of most objects holds their address
+        return value.tolist() if hasattr(value, "tolist") else type(value).__name__
+
+    if (spec := gym.registry.get(env_id.rpartition(":")[2])) is None:
+        return {}
+    wrappers = [(wrapper.entry_point, wrapper.kwargs) for wrapper in spec.additional_wrappers]
+    text = json.dumps([spec.kwargs, spec.max_episode_steps, wrappers], default=plain, skipkeys=True)
+    name = REGISTRY + re.sub(r"\W", "_", spec.id)
+    return {name: hashlib.sha256(text.encode()).hexdigest()[:12]}
 
 
 def _layers(env: gym.Env) -> Iterator[gym.Env]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 PACKAGES = ("rlx", "torch", "numpy", "gymnasium", "hydra-core")
+REGISTRY = "registry."  # among the hashes of modules, marks that of an env's registered values
 
 
 def provenance(command: str) -> dict[str, Any]:

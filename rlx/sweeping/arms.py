@@ -229,7 +229,9 @@ def _seed_by_seed(
     names = ["seed"]
     for name in names:  # it grows by the keys that refer to those before
         pattern = rf"\$\{{(?:[\w.]+:[^}}]*?|\s*\.*)(?<![\w]){re.escape(name)}\b"
-        found = {k: t for k, t in templates.items() if k not in follows and re.search(pattern, t)}
+        found = {
+            k: t for k, t in templates.items() if k not in follows and re.search(pattern, str(t))
+        }
         follows |= found
         names += [*found, *(key.rpartition(".")[2] for key in found)]
     if not follows:

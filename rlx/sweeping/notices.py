@@ -23,6 +23,8 @@ def notices(tried: Tried) -> list[str]:
     seeds: Counter[str] = Counter()
     for arm, _ in tried:
         seeds[arm.name] += len(arm.seeds)
+    for out, name in {(arm.out, arm.name) for arm, _ in tried}:  # those that are there already
+        seeds[name] += len(list((out / name).glob("seed=*")))
     tests = _count_tests(list({arm.name: (arm, trial) for arm, trial in tried}.values()))
     needed, fewest = least_seeds(tests), min(seeds.values())
     idle = list(dict.fromkeys(f"{arm.name} {t.no_update}" for arm, t in tried if t.no_update))
@@ -36,13 +38,18 @@ def notices(tried: Tried) -> list[str]:
     return lines
 
 
+def task_name(arm: Arm, trial: Trial) -> str:
+    """The same for arms whose returns can be compared."""
+    task = task_of({**essence(arm.config), **arm.follows_seed}, trial.facts["task"]["wrappers"])
+    return json.dumps(task, sort_keys=True, default=str)
+
+
 def _count_tests(tried: Tried) -> int:
     """As the report will: each arm against the first on its task, on each metric that it has."""
     tasks, tests = set(), 0
     for arm, trial in tried:
         config = arm.config
-        task = task_of({**essence(config), **arm.follows_seed}, trial.facts["task"]["wrappers"])
-        if (key := json.dumps(task, sort_keys=True, default=str)) in tasks:
+        if (key := task_name(arm, trial)) in tasks:
             every, steps = config["eval"]["every"], config["total_steps"]
             has_curve = every is not None and (steps is None or every < steps)
             tests += (1 + trial.has_values) * (1 + has_curve)

@@ -7,7 +7,11 @@ import re
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import islice
+from operator import getitem
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import yaml
@@ -24,7 +28,10 @@ from rlx.sweeping.arms import Arm, choose_out, expand, sweeper_params
 from rlx.sweeping.execution import execute
 from rlx.sweeping.launching import plugin
 from rlx.sweeping.layout import try_arm
+from rlx.sweeping.notices import task_name
 from rlx.sweeping.planning import plan
+
+MAX_EXAMPLES = 20
 
 
 @dataclass(frozen=True)
@@ -74,17 +81,21 @@ def search(
         raise UsageError(
             "there is nothing to tune: give a range such as 'agent.gamma=interval(0.9,1)'"
         )
-    for override in varied:
-        if override.key_or_group in ("env", "env.id"):
-            raise UsageError(
-                f"{override.input_line} would tune the task itself; tune on each in turn"
-            )
     fixed = [str(o.input_line) for o in given.values() if o not in varied]
-    example = _arm(composer, [*fixed, *(f"{o.get_key_element()}={_example(o)}" for o in varied)])
+    examples = [_examples(override)[0] for override in varied]
+    example = _arm(composer, [*fixed, *examples])
     out = example.out
     if (out / "trials").exists():
         raise UsageError(f"{out / 'trials'} already exists: choose another out")
-    try_arm(example, composer, trust)
+    task = task_name(example, try_arm(example, composer, trust))
+    for override in (o for o in varied if o.key_or_group.partition(".")[0] == "env"):
+        for line in _examples(override)[1:]:
+            other = _arm(composer, [*fixed, *examples, line])
+            if task_name(other, try_arm(other, composer, trust)) != task:
+                raise UsageError(
+                    f"{override.input_line} may change the rewards, so the search would pick the "
+                    "easiest task; tune on each in turn"
+                )
 
     print(f"Tuning {', '.join(o.key_or_group for o in varied)}, into {out}", flush=True)
     keys = [override.get_key_element() for override in varied]
@@ -98,7 +109,10 @@ def search(
     best = max((json.loads(file.read_text()) for file in files), key=lambda trial: trial["score"])
 
     winner = _arm(composer, [*fixed, *best["overrides"]])
-    config = {**winner.config, "seed": 0, "out": None, "preset": "none"}
+    config: Any = {**winner.config, "seed": 0, "out": None, "preset": "none"}
+    for key, template in winner.follows_seed.items():
+        *sections, name = key.split(".")
+        reduce(getitem, sections, config)[name] = template
     (out / "best.yaml").write_text(yaml.safe_dump(config, sort_keys=False), "utf-8")
     print(f"Best: {' '.join(best['overrides'])}, saved as {out / 'best.yaml'}. On fresh seeds:")
     start = max(winner.seeds) + 1
@@ -121,11 +135,14 @@ def _stand_in(key: str) -> str:
     return f"+tuned.{re.sub(r'[^0-9A-Za-z_]', '-', key.lstrip('+'))}"
 
 
-def _example(override: Override) -> object:
-    """One of an override's values, with which to check the config before any trial."""
+def _examples(override: Override) -> list[str]:
+    """Some of an override's values, with which to check the config before any trial."""
     if override.is_interval_sweep():
-        return override.value().end  # type: ignore[union-attr]
-    return next(override.sweep_string_iterator())
+        interval: Any = override.value()
+        values = [interval.end, (interval.start + interval.end) / 2]
+    else:
+        values = list(islice(override.sweep_string_iterator(), MAX_EXAMPLES))
+    return [f"{override.get_key_element()}={value}" for value in values]
 
 
 def _score(folders: list[RunFolder]) -> tuple[float, str]:
