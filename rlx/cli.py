@@ -2,6 +2,7 @@
 """The `rlx` command. Each subcommand imports what it needs, so that light ones start at once."""
 
 import argparse
+import faulthandler
 import gc
 import importlib
 import sys
@@ -106,6 +107,7 @@ def _parser() -> argparse.ArgumentParser:
 @cache
 def _import_training() -> None:
     """Hides torch's objects from the garbage collector, which would spend over a second on them."""
+    faulthandler.enable(2, all_threads=False)  # an env may crash in its trial, before any worker
     gc.disable()
     try:
         importlib.import_module("rlx.commands")

@@ -19,8 +19,9 @@ from rlx.config.targets import allow_imports_from
 from rlx.errors import UsageError
 from rlx.recording.finding import find_runs
 from rlx.recording.folder import Result, RunFolder
-from rlx.sweeping.arms import Sweep, expand, load_head
+from rlx.sweeping.arms import Sweep, expand
 from rlx.sweeping.execution import execute, raise_failures
+from rlx.sweeping.head import load_head
 from rlx.sweeping.launching import launch
 from rlx.sweeping.planning import Plan, plan
 from rlx.sweeping.resuming import plan_resume

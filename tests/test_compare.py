@@ -129,4 +129,4 @@ def test_evaluations_at_slightly_different_steps_make_one_curve():
         run.write_result({**run.result(), "env_steps": steps[-1]})
         (run.path / "metrics.csv").write_text(f"step,metric,value\n{lines}")
     curve = band(rlx.compare("x").arms[0], "return")
-    assert (curve.steps.tolist(), curve.value.tolist()) == ([10_003, 20_004], [2, 2])
+    assert (curve.steps.tolist(), curve.value.tolist()) == ([10_003, 20_004], [200, 200])

@@ -40,11 +40,7 @@ def normalised_scores(arms: Sequence[Arm]) -> tuple[Scores, list[str]]:
         pooled = np.concatenate(list(samples.values()))
         for name, sample in samples.items():
             scores[name].append((sample - pooled.min()) / (np.ptp(pooled) or 1))
-        budgets = {
-            (a[task].config["total_steps"], a[task].config["total_episodes"])
-            for a in whole.values()
-        }
-        if len(budgets) > 1:
+        if len({own[task].budget for own in whole.values()}) > 1:
             notes.append(f"Across envs: the methods had different budgets on {task}")
     return dict(scores), notes
 

@@ -42,6 +42,10 @@ class Arm:
         return self.config["env.id"]
 
     @property
+    def budget(self) -> tuple[int | None, int | None]:
+        return self.config["total_steps"], self.config["total_episodes"]
+
+    @property
     def setting(self) -> str:
         """The name of its task. Only arms with the same one have returns that compare."""
         return ",".join([self.env, *(f"{key}={spelt(v)}" for key, v in self.variant.items())])

@@ -37,7 +37,7 @@ def on_arms(arms: Sequence[Arm]) -> Iterator[str]:
         if own and (old := sum("code" not in result for result in results)):
             yield (
                 f"{counted(old, 'run')} from before 0.3.0 recorded no hash of "
-                f"{listed(sorted(own))}: the comparison holds only if that code has not changed since"
+                f"{listed(sorted(own))}, so the comparison holds only if that code is unchanged"
             )
     for env, keys in {arm.env: list(arm.variant) for arm in arms if arm.variant}.items():
         yield (

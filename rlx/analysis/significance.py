@@ -10,20 +10,25 @@ import math
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import bdtr, ndtri, owens_t, stdtr
+from scipy.special import ndtri, owens_t
 
+from rlx.analysis.p_values import (
+    brunner_munzel_p,
+    rank_sum_p,
+    ranks_of,
+    sign_p,
+    student_p,
+    welch_p,
+)
 from rlx.analysis.statistics import ALPHA
 
 MIN_SEEDS = 5  # in each arm. With fewer, the t-test errs too often on scores that are not normal.
-EXACT_UP_TO = 40  # values. The sums of more ranks are as good as normal.
 MAX_SPLITS = 13_000  # as many as two samples of 8 have
 WORTH_COUNTING = 0.15  # a p above this stays far from a verdict, however it is worked out
 MARGIN = 1.1  # on p-values that are not exact, which are a little too small for clustered scores
-STEADIER = 4  # the ratio of standard deviations from which a sample is far steadier
-TINY = 1e-200  # stands in for a variance of 0
 PAIRING_LEVEL = 0.001  # a correlation this unlikely by chance makes a test paired
 MAX_SEEDS = 50_000  # an arm, in the largest sweep
 POWER = 0.8  # the chance of a verdict that `seeds_needed` aims at
@@ -31,9 +36,7 @@ POWER = 0.8  # the chance of a verdict that `seeds_needed` aims at
 
 class Test(NamedTuple):
     p: float  # two-sided
-    sign: (
-        int  # of the difference, first sample less second; or 0 if the tests contradict each other
-    )
+    sign: int  # of the first sample less the second; 0 if the two tests contradict each other
     paired: bool = False
 
 
@@ -102,14 +105,13 @@ def _unpaired(a: np.ndarray, b: np.ndarray) -> Test:
     pooled, n = np.concatenate([a, b]), len(a)
     if np.ptp(pooled) == 0:
         return Test(1.0, 0)
-    scores, ranks = _centred(pooled), _ranks(pooled)
-    by_means = Test(
-        float(_t_test(scores, _splits(n, len(b), every=False))[0]), _sign(scores[:n].sum())
-    )
+    scores, ranks = _centred(pooled), ranks_of(pooled)
+    real_split = _splits(n, len(b), every=False)
+    by_means = Test(welch_p(scores, real_split).item(), _sign(scores[:n].sum()))
     excess = ranks[:n].sum() - n * ranks.mean()
     # Where one sample is more spread out, the rank test alone would take spread for height.
-    unequal = max(_brunner_munzel(a, b, ranks), _sign_test(a, b))
-    by_ranks = Test(max(float(_rank_sum_p(ranks, n, excess)), unequal), _sign(excess))
+    unequal = max(brunner_munzel_p(a, b, ranks), sign_p(a, b))
+    by_ranks = Test(max(float(rank_sum_p(ranks, n, excess)), unequal), _sign(excess))
     p, sign, _ = _better(by_means, by_ranks, _cosine(scores, _centred(ranks)))
     if p < WORTH_COUNTING and math.comb(len(pooled), n) <= MAX_SPLITS:
         p = float(np.clip(p, *_counted(scores, ranks, n)))
@@ -123,7 +125,7 @@ def _counted(scores: np.ndarray, ranks: np.ndarray, n: int) -> tuple[float, floa
     look just as different (Lancaster's mid-p). The bounds leave open how the real one counts.
     """
     splits = _splits(n, len(scores) - n, every=True)
-    p = np.minimum(_t_test(scores, splits), _rank_sum_p(ranks, n, splits @ _centred(ranks)))
+    p = np.minimum(welch_p(scores, splits), rank_sum_p(ranks, n, splits @ _centred(ranks)))
     beyond, as_far = np.mean(p < p[0] * (1 - 1e-9)), np.mean(p <= p[0] * (1 + 1e-9))
     middle, own = (beyond + as_far) / 2, (2 if 2 * n == len(scores) else 1) / len(splits)
     return middle if beyond else 0.0, MARGIN * (middle + own / 2)
@@ -143,55 +145,15 @@ def _paired(differences: np.ndarray) -> Test:
     n, d = len(differences), differences[differences != 0]
     if not len(d):
         return Test(1.0, 0, True)
-    by_means = Test(float(_t(d.sum() / n, differences.var(ddof=1) / n, n - 1)), _sign(d.sum()))
-    ranks = _ranks(np.abs(d))
+    by_means = Test(
+        float(student_p(d.sum() / n, differences.var(ddof=1) / n, n - 1)), _sign(d.sum())
+    )
+    ranks = ranks_of(np.abs(d))
     excess = ranks @ np.sign(d) / 2
-    by_ranks = Test(float(_rank_sum_p(ranks, None, excess)), _sign(excess))
+    by_ranks = Test(float(rank_sum_p(ranks, None, excess)), _sign(excess))
     p, sign, _ = _better(by_means, by_ranks, _cosine(np.abs(d), ranks))
     least = 2 * 0.5 ** len(d)  # the chance that all differences have one sign
     return Test(least if abs(np.sign(d).sum()) == len(d) else max(p, least), sign, True)
-
-
-def _t_test(scores: np.ndarray, splits: np.ndarray) -> np.ndarray:
-    """Welch's p for each split. Where the sizes differ, a small sample that happens to be even
-    would fool that test, so Student's must agree."""
-    sides = np.stack([splits, 1 - splits])
-    sizes = sides[:, :1].sum(-1)
-    means = sides @ scores / sizes
-    squares = (sides @ scores**2 - sizes * means**2).clip(min=0)
-    gap, errors = means[0] - means[1], squares / (sizes * (sizes - 1))
-    p = _t(gap, errors.sum(0), _freedom(errors, sizes))
-    if sizes[0] == sizes[1]:
-        return p
-    freedom = len(scores) - 2
-    return np.maximum(p, _t(gap, squares.sum(0) / freedom * (1 / sizes).sum(), freedom))
-
-
-def _brunner_munzel(a: np.ndarray, b: np.ndarray, ranks: np.ndarray) -> float:
-    """The p of their rank test (2000), which allows for unequal spreads in large samples."""
-    sizes = np.array([len(a), len(b)])
-    beaten = (ranks[: len(a)] - _ranks(a), ranks[len(a) :] - _ranks(b))
-    errors = sizes * np.array([counts.var(ddof=1) for counts in beaten])
-    return float(_t(beaten[0].sum() - sizes.prod() / 2, errors.sum(), _freedom(errors, sizes)))
-
-
-def _sign_test(a: np.ndarray, b: np.ndarray) -> float:
-    """If one sample is far steadier, ranks only tell on which side of it the other's scores fall,
-    as a coin could. 0 if neither is, or if it is steady because it lies at a ceiling or floor."""
-    steady, wide = sorted((a, b), key=np.std)
-    if wide.std() < STEADIER * steady.std():
-        return 0.0
-    centre = np.median(steady)
-    if centre in (min(a.min(), b.min()), max(a.max(), b.max())):
-        return 0.0
-    below, above = np.sum(wide < centre), np.sum(wide > centre)
-    return min(1.0, 2 * float(bdtr(min(below, above), below + above, 0.5)))
-
-
-def _freedom(errors: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Welch's degrees of freedom, from two samples' squared standard errors."""
-    shares = (errors + TINY) / (errors + TINY).sum(0)
-    return 1 / (shares**2 / (sizes - 1)).sum(0)
 
 
 def _better(by_means: Test, by_ranks: Test, correlation: float) -> Test:
@@ -203,41 +165,14 @@ def _better(by_means: Test, by_ranks: Test, correlation: float) -> Test:
     return Test(min(1.0, p + 4 * float(owens_t(ndtri(p / 2), slope))), sign)
 
 
-def _t(gap: Any, variance: Any, freedom: Any) -> np.ndarray:
-    """The two-sided p of a gap, by Student's distribution."""
-    return 2 * stdtr(freedom, -np.abs(gap) / np.sqrt(variance + TINY))
-
-
-def _rank_sum_p(ranks: np.ndarray, size: int | None, excess: Any) -> np.ndarray:
-    """The chance that `size` of the ranks, or any subset, add up to this far off their mean."""
-    if (count := len(ranks)) > EXACT_UP_TO:
-        variance = ranks.var(ddof=1) * size * (1 - size / count) if size else ranks @ ranks / 4
-        return _t(excess, variance, math.inf)
-    distances, tails = _tails(tuple(np.sort(2 * ranks).astype(int).tolist()), size)
-    return tails[distances.searchsorted(2 * np.abs(excess) - 1e-6)]
-
-
-@lru_cache(1024)
-def _tails(numbers: tuple[int, ...], size: int | None) -> tuple[np.ndarray, np.ndarray]:
-    """How far the sum of a random subset can be from its mean, and the chance of at least that."""
-    counts = np.zeros((len(numbers) + 1, sum(numbers) + 1))  # by the subset's size and its sum
-    counts[0, 0] = 1
-    for number in numbers:
-        counts[1:, number:] += counts[:-1, :-number].copy()
-    found = counts.sum(0) if size is None else counts[size]
-    sums, chances = np.arange(len(found)), found / found.sum()
-    order = np.argsort(distances := np.abs(sums - sums @ chances))
-    return distances[order], chances[order][::-1].cumsum()[::-1].clip(max=1)
-
-
 def _evident_correlation(a: np.ndarray, b: np.ndarray) -> float:
     """The weaker of Pearson's, which one outlier can make, and Spearman's. 0 if chance could
     explain it, as it always could among a few distinct values."""
     if min(len(np.unique(a)), len(np.unique(b))) < MIN_SEEDS:
         return 0.0
-    pairs, freedom = ((a, b), (_ranks(a), _ranks(b))), len(a) - 2
+    pairs, freedom = ((a, b), (ranks_of(a), ranks_of(b))), len(a) - 2
     r = min((_cosine(_centred(x), _centred(y)) for x, y in pairs), key=abs)
-    return r if _t(r, max(1 - r**2, 0) / freedom, freedom) <= PAIRING_LEVEL else 0.0
+    return r if student_p(r, max(1 - r**2, 0) / freedom, freedom) <= PAIRING_LEVEL else 0.0
 
 
 def _sign(value: float) -> int:
@@ -252,9 +187,3 @@ def _centred(values: np.ndarray) -> np.ndarray:
 
 def _cosine(x: np.ndarray, y: np.ndarray) -> float:
     return float(x @ y / (np.linalg.norm(x) * np.linalg.norm(y) or 1))
-
-
-def _ranks(values: np.ndarray) -> np.ndarray:
-    """From 1 up. Equal values share the mean of their ranks."""
-    ordered = np.sort(values)
-    return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right") + 1) / 2

@@ -2,18 +2,15 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rlx.analysis import measures, significance, statistics
-from rlx.analysis.arms import Arm, differing_keys, parts
-from rlx.errors import UsageError, suggest
+from rlx.analysis.arms import Arm
+from rlx.analysis.baselines import pair_up
 
 ROUNDING = 1e-6  # of a number's size: some ten times the last digit of float32
-BUDGET_KEYS = {"total_steps", "total_episodes", "schedule_length"}
-EXTENSION_KEYS = {"changes", "agent.anneal_lr", "agent.optimizer.lr"}  # that a resume may replace
 DECIDED = ("higher", "lower", "mixed")
 UNDECIDED, TOO_FEW = "no difference shown", "too few seeds to tell"
 
@@ -33,7 +30,7 @@ def test_arms(arms: Sequence[Arm], baseline: str | None) -> tuple[list[Row], lis
     Holm's correction covers all the rows.
     """
     notes: list[str] = []
-    pairs = _pair_up(arms, baseline, notes)
+    pairs = pair_up(arms, baseline, notes)
     outcomes = [outcome for arm, base in pairs for outcome in _test_pair(arm, base, notes)]
     adjusted = significance.holm([outcome.row["p"] for outcome in outcomes])
     for (row, sign, seeds, failed), p in zip(outcomes, adjusted, strict=True):
@@ -67,7 +64,7 @@ def _test_pair(arm: Arm, base: Arm, notes: list[str]) -> Iterator[_Outcome]:
         return
     shared, end = arm.shared_steps & base.shared_steps, None
     step = (base if _is_fixed(arm) else arm).config["total_steps"] or math.nan
-    if _budget(arm) != _budget(base):
+    if arm.budget != base.budget:
         if _is_fixed(arm) or _is_fixed(base):  # its final score holds at every step
             shared = set()
         elif end := (shared := shared - {math.inf}):
@@ -141,17 +138,6 @@ def _waits_until(arm: Arm) -> int:
     return max(starts if type(starts) is int else 0, every - 1 if type(every) is int else 0)
 
 
-def _is_same_or_extended(arm: Arm, other: Arm) -> bool:
-    keys = {*differing_keys([arm.config, other.config])}
-    allowed = BUDGET_KEYS | EXTENSION_KEYS if "changes" in keys else BUDGET_KEYS
-    extended = arm is other or "schedule_length" in keys
-    return extended and arm.folder_name == other.folder_name and keys <= allowed
-
-
-def _budget(arm: Arm) -> tuple[int | None, int | None]:
-    return arm.config["total_steps"], arm.config["total_episodes"]
-
-
 def _learns(arm: Arm) -> bool | None:
     """None for a user's agent that does not say. Earlier releases did not record it."""
     target = arm.config["agent._target_"]
@@ -161,39 +147,3 @@ def _learns(arm: Arm) -> bool | None:
 
 def _is_fixed(arm: Arm) -> bool:
     return _learns(arm) is False
-
-
-def _pair_up(arms: Sequence[Arm], baseline: str | None, notes: list[str]) -> list[tuple[Arm, Arm]]:
-    """Each arm with the baseline on its task whose label is most like its own.
-
-    With no baseline named, it is the first arm on that task, with any of its runs that were
-    extended apart from the others.
-    """
-    scored = [arm for arm in arms if arm.finished]
-    if baseline is None:
-        first = {arm.setting: arm for arm in reversed(scored)}
-        bases = [arm for arm in scored if _is_same_or_extended(arm, first[arm.setting])]
-    else:
-        bases = [arm for arm in arms if arm.label == baseline]
-        bases = bases or [arm for arm in arms if set(parts(baseline)) <= _names(arm)]
-        if not bases:
-            labels = [arm.label for arm in arms]
-            hint = suggest(baseline, labels) or f"; the arms are {'  '.join(labels)}"
-            raise UsageError(f"--baseline {baseline} is not an arm{hint}")
-    pairs = []
-    for arm in (arm for arm in scored if arm not in bases):
-        if near := [base for base in bases if base.finished and base.setting == arm.setting]:
-            pairs.append((arm, max(near, key=partial(_likeness, arm))))
-        else:
-            notes.append(f"{arm.label}: not tested, as no baseline has finished on its task")
-    return pairs
-
-
-def _likeness(arm: Arm, base: Arm) -> tuple[int, bool, int]:
-    shared = set(parts(arm.label)) & set(parts(base.label))
-    return len(shared), _budget(arm) == _budget(base), len(base.finished)
-
-
-def _names(arm: Arm) -> set[str]:
-    """What picks out an arm: `agent=dqn`, or just `dqn`."""
-    return {name for part in parts(arm.label) for name in (part, part.partition("=")[2])}

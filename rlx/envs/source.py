@@ -1,14 +1,11 @@
 """What the `env` config group builds: a recipe for copies of one env."""
 
 import copy
-import hashlib
 import importlib
-import json
-import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, pairwise, takewhile
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -16,26 +13,15 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.wrappers import FrameStackObservation, NormalizeObservation, NormalizeReward
 
+from rlx.envs.inspection import keeps_rewards, layers, registration_hash
 from rlx.envs.suites import MinAtar, register_suite
 from rlx.errors import UsageError, describe, missing_extra, suggest
 from rlx.quantities import Count
-from rlx.recording.provenance import REGISTRY
 from rlx.seeding import global_fingerprint, global_generators, seed_global_generators
 from rlx.spaces import DiscreteActions, Spaces, actions_of, observations_of
 
 TRIAL_STEPS = 200
 TRIAL_SECONDS = 1.0
-# Wrappers that have one of these pairs of methods leave the rewards and the episodes as they are.
-REWARD_KEEPING = [
-    (wrapper.step, wrapper.reset)
-    for wrapper in (
-        gym.ActionWrapper,
-        gym.ObservationWrapper,
-        FrameStackObservation,
-        gym.wrappers.RecordEpisodeStatistics,
-        gym.wrappers.TimeAwareObservation,
-    )
-]
 
 gym.register("rlx/MaximizationBias-v0", "rlx.envs.maximization_bias:MaximizationBias")
 
@@ -103,14 +89,16 @@ class GymEnv:
             reason = missing_extra("box2d") if "Box2D is not" in str(error) else describe(error)
             raise UsageError(f"env.id={self.id}: {reason}") from error
         recipe = self if stackable else GloballySeeded(**vars(self), global_seed=global_seed)
-        scoring = [i for i, pair in enumerate(pairwise(stages)) if not _keeps_rewards(*pair)]
-        code: list[Any] = [type(layer) for layer in _layers(stages[0])]
+        scoring = [i for i, pair in enumerate(pairwise(stages)) if not keeps_rewards(*pair)]
+        code: list[Any] = [type(layer) for layer in layers(stages[0])]
         code.append(self.id.rpartition(":" if ":" in self.id else ".")[0])
         if spec := stages[0].unwrapped.spec:
             maker = spec.entry_point
             code.append(maker.partition(":")[0] if isinstance(maker, str) else maker)
         threshold = threshold and float(threshold)
-        return Survey(recipe, spaces, stackable, threshold, scoring, code, _registration(self.id))
+        return Survey(
+            recipe, spaces, stackable, threshold, scoring, code, registration_hash(self.id)
+        )
 
 
 @dataclass(frozen=True)
@@ -144,41 +132,15 @@ def _find(name: str) -> str | EnvSpec:
     return name
 
 
-def _registration(env_id: str) -> dict[str, str]:
-    def plain(value: Any) -> Any:  # the text of most objects holds their address
-        return value.tolist() if hasattr(value, "tolist") else type(value).__name__
-
-    if (spec := gym.registry.get(env_id.rpartition(":")[2])) is None:
-        return {}
-    wrappers = [(wrapper.entry_point, wrapper.kwargs) for wrapper in spec.additional_wrappers]
-    text = json.dumps([spec.kwargs, spec.max_episode_steps, wrappers], default=plain, skipkeys=True)
-    name = REGISTRY + re.sub(r"\W", "_", spec.id)
-    return {name: hashlib.sha256(text.encode()).hexdigest()[:12]}
-
-
-def _layers(env: gym.Env) -> Iterator[gym.Env]:
-    """From the outermost wrapper in to the env itself."""
-    while isinstance(env, gym.Wrapper):
-        yield env
-        env = env.env
-    yield env
-
-
-def _keeps_rewards(inner: gym.Env, outer: gym.Env) -> bool:
-    """Whether what lies between the two is known to pass on each reward and each episode's end."""
-    added = list(takewhile(lambda layer: layer is not inner, _layers(outer)))
-    return bool(added) and all((type(w).step, type(w).reset) in REWARD_KEEPING for w in added)
-
-
 def _try(env: gym.Env) -> Spaces:
     observations, actions = observations_of(env.observation_space), actions_of(env.action_space)
-    for layer in _layers(env):
+    for layer in layers(env):
         if isinstance(layer, NormalizeObservation | NormalizeReward):
             raise UsageError(
                 f"{type(layer).__name__} keeps statistics that evaluation, checkpoints and the "
                 "saved policy would not share; for observations, use env.normalize_obs=true"
             )
-    stacks_frames = any(isinstance(layer, FrameStackObservation) for layer in _layers(env))
+    stacks_frames = any(isinstance(layer, FrameStackObservation) for layer in layers(env))
     obs, info = env.reset(seed=0)
     example = np.array(observations.encode(obs), observations.dtype)
     if example.shape != observations.shape:

@@ -24,8 +24,9 @@ from rlx.config.composing import Composer
 from rlx.config.targets import allow_imports_from
 from rlx.errors import RunsFailed, UsageError
 from rlx.recording.folder import RunFolder
-from rlx.sweeping.arms import Arm, choose_out, expand, sweeper_params
+from rlx.sweeping.arms import Arm, expand
 from rlx.sweeping.execution import execute
+from rlx.sweeping.head import choose_out, sweeper_params
 from rlx.sweeping.launching import plugin
 from rlx.sweeping.layout import try_arm
 from rlx.sweeping.notices import task_name
