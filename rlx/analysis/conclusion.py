@@ -45,7 +45,7 @@ def _differences(rows: Sequence[Row]) -> str:
         for own in ranked[:MAX_PAIRS]
     ]
     if more := len(ranked[MAX_PAIRS:]):
-        clauses.append(f"the table has {counted(more, 'more difference')} between arms")
+        clauses.append(f"the table shows a difference in {counted(more, 'more pair')}")
     return "; ".join(clauses)
 
 

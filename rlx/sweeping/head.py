@@ -29,7 +29,7 @@ def sweeper_params(composer: Composer, head: DictConfig) -> list[Override]:
     """Read without resolving, as one of them may refer to a value of its own arm."""
     node = head.hydra.sweeper.get("params")
     params: Any = OmegaConf.to_container(node) if node else {}
-    return [composer.parse(f"{key}={_spelt(value)}") for key, value in params.items()]
+    return [composer.parse(f"{key}={value}") for key, value in params.items()]
 
 
 def study_axes(head: DictConfig) -> dict[str, dict[str, list[str]]]:
@@ -55,7 +55,3 @@ def choose_out(
     if out is None:
         out = f"runs/{datetime.now():%Y-%m-%d_%H-%M-%S}_{secrets.token_hex(3)}"
     return composer.parse(f"out={hydra_keys.fill_in(str(out), head)}")
-
-
-def _spelt(value: object) -> object:
-    return "null" if value is None else value
