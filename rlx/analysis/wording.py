@@ -7,7 +7,7 @@ from collections.abc import Sequence
 def number(value: float) -> str:
     if math.isnan(value):
         return "-"
-    if 0 < abs(value) < 0.01:
+    if 1e-7 < abs(value) < 0.01:  # anything smaller is taken for rounding
         return f"{value:.2g}"
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:z.{1 if abs(value) >= 10 else 2}f}"
 
