@@ -9,6 +9,7 @@ from torch import Tensor
 
 from rlx.transitions import Transition
 
+OUTWARD = np.array([-1.0, 1.0])  # at the lower end and at the upper
 HEADROOM = 1.5  # moving an end moves every prediction, so it is done seldom and generously
 
 
@@ -29,7 +30,8 @@ class Support:
     ) -> None:
         self.free = np.array(free)
         self.ends = np.tile(np.array(ends, float), (runs, 1))
-        self.sums = np.zeros((runs, 1, 2))  # each env's lowest and highest that end at this step
+        # Both are counted outwards: each env's furthest sums up to now, and how far they may go.
+        self.sums, self.limits = np.zeros((2, runs, 1, 2))
         self.values = torch.zeros(runs, atoms, device=device)
         self.density = torch.zeros(runs, 1, device=device)  # atoms for each unit of return
         self._lay_out(range(runs))
@@ -43,18 +45,14 @@ class Support:
         return (returns - self.values[:, None, :1]) * self.density[:, None]
 
     def observe(self, step: Transition, gamma: float) -> None:
-        if not self.free.any():
-            return
-        outward = np.array([-1, 1])
-        sums = step.reward[..., None] + gamma * (self.sums * outward).clip(min=0) * outward
-        self.sums = sums * ~step.terminated[..., None]
-        reach = (sums * outward).max(1) * outward
-        beyond = self.free & ((reach - self.ends) * outward > 1e-6 * np.abs(self.ends))
-        if beyond.any():
-            self.ends = np.where(
-                beyond, reach + (HEADROOM - 1) * np.abs(reach) * outward, self.ends
-            )
-            self._lay_out(np.flatnonzero(beyond.any(1)).tolist())
+        sums = step.reward[..., None] * OUTWARD + gamma * self.sums
+        if np.count_nonzero(beyond := sums > self.limits):
+            reach, moving = sums.max(1), beyond.any(1)
+            moved = (reach + (HEADROOM - 1) * np.abs(reach)) * OUTWARD
+            self.ends = np.where(moving, moved, self.ends)
+            self._lay_out(np.flatnonzero(moving.any(1)).tolist())
+        sums[step.terminated] = 0
+        self.sums = np.maximum(sums, 0)  # a sum that leads inwards is not worth going on with
 
     def export(self, row: int) -> dict[str, np.ndarray]:
         return {"support": self.ends[row]} if self.free.any() else {}
@@ -75,6 +73,7 @@ class Support:
         """In place, so that a recorded graph sees the change."""
         atoms = self.values.shape[1]
         for row in rows:
-            low, high = self.ends[row].tolist()
+            low, high = ends = self.ends[row]
+            self.limits[row] = np.where(self.free, ends * OUTWARD + 1e-6 * np.abs(ends), np.inf)
             self.values[row] = torch.linspace(low, high, atoms)
             self.density[row] = (atoms - 1) / (high - low)
