@@ -65,6 +65,13 @@ def empty_working_folder(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
 
 
+@pytest.fixture(autouse=True)
+def no_curves_unless_marked(request, monkeypatch):
+    """Drawing them takes longer than most tests' training."""
+    if not request.node.get_closest_marker("curves"):
+        monkeypatch.setattr("rlx.analysis.figures.draw_curves", lambda *_: None)
+
+
 @pytest.fixture
 def train(tmp_path):
     """Trains briefly into a new folder. Overrides are separated by spaces."""

@@ -13,6 +13,8 @@ import rlx
 from rlx.analysis.comparison import band
 from rlx.recording.finding import find_runs
 
+pytestmark = pytest.mark.curves
+
 
 def test_the_summary_is_the_same_in_python_and_on_disk(cli):
     fake("x/agent=dqn", [0, 4, 8, 12, 20, 24, 28, 1000])

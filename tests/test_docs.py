@@ -30,6 +30,7 @@ def follow(page, cli):
                 assert code == 0, errors
 
 
+@pytest.mark.curves
 def test_the_tutorial_ends_in_a_figure(cli):
     follow("tutorial.md", cli)
     assert Path("runs/targets/report/curves.png").exists()

@@ -12,7 +12,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 from test_failures import wait_until
-from test_resume import Killed, at_step, begin, interrupt, kill  # noqa: F401
+from test_resume import Killed, begin, interrupt, kill
 
 import rlx
 from rlx.errors import Interrupted
@@ -61,7 +61,7 @@ def test_a_sweep_shows_named_runs_their_hparams_and_a_curve_for_each_arm():
         assert len(get("plugin/custom_scalars/layout")["category"][0]["chart"]) == 2
 
 
-def test_a_resume_leaves_no_doubled_or_stale_points(at_step, monkeypatch):  # noqa: F811
+def test_a_resume_leaves_no_doubled_or_stale_points(at_step, monkeypatch):
     monkeypatch.setattr("rlx.recording.recorder.FLUSH_SECONDS", -1)
     monkeypatch.setattr("rlx.recording.recorder.REPORT_SECONDS", -1)
     at_step.update({150: interrupt, 450: kill})

@@ -107,5 +107,11 @@ def _imports(tree: ast.Module, package: str) -> Iterator[str]:
 
 @cache
 def _installed() -> list[Path]:
+    """With the folders that `pip install --target` has filled."""
     folders = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")]
+    folders += [entry for entry in sys.path if _holds_packages(Path(entry))]
     return [Path(folder).resolve() for folder in folders]
+
+
+def _holds_packages(folder: Path) -> bool:
+    return folder.resolve() != Path.cwd().resolve() and any(folder.glob("*.dist-info"))

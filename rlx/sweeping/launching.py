@@ -67,6 +67,9 @@ def plugin(
     folder = QuotedString(str(out.resolve() / ".hydra"), Quote.single).with_quotes()
     quiet = ["hydra/job_logging=none", "hydra/hydra_logging=none", "hydra.output_subdir=null"]
     own = ["hydra.mode=MULTIRUN", "hydra.job.chdir=false", f"hydra.sweep.dir={folder}", *quiet]
+    # A job is composed without the experiment, which may be what chose the plugins.
+    choices = head.hydra.runtime.choices
+    own += [f"{group}={choices[group]}" for group in ("hydra/launcher", "hydra/sweeper")]
     config = copy.deepcopy(
         composer.load([*head.hydra.overrides.task, *head.hydra.overrides.hydra, *own])
     )
