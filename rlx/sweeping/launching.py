@@ -1,6 +1,5 @@
 """Hands stacks to a Hydra launcher, such as submitit's for Slurm, one stack a job."""
 
-import copy
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -50,7 +49,9 @@ def launch(plan: Plan, composer: Composer, head: DictConfig) -> list[str]:
     job = StackJob(stacks, plan.trust, Path.cwd())
     try:
         with plugin("launcher", composer, head, plan.outs[0], job) as launcher:
-            ended = launcher.launch([[]] * len(stacks), initial_job_idx=0)
+            ended = launcher.launch(
+                [list(head.hydra.overrides.task)] * len(stacks), initial_job_idx=0
+            )
         return [one.return_value for one in ended if one.return_value]
     except Exception as error:
         reason = f"the launcher failed: {describe(error)}"
@@ -63,18 +64,16 @@ def launch(plan: Plan, composer: Composer, head: DictConfig) -> list[str]:
 def plugin(
     kind: str, composer: Composer, head: DictConfig, out: Path, task: Callable[[DictConfig], Any]
 ) -> Iterator[Any]:
-    """Hydra's launcher or sweeper, set to keep its own files in a hidden folder of `out`."""
+    """Hydra's launcher or sweeper, set to keep its own files in a hidden folder of `out`.
+
+    Give each job the head's experiment, as Hydra composes it anew and expects the same plugins.
+    """
     folder = QuotedString(str(out.resolve() / ".hydra"), Quote.single).with_quotes()
     quiet = ["hydra/job_logging=none", "hydra/hydra_logging=none", "hydra.output_subdir=null"]
     own = ["hydra.mode=MULTIRUN", "hydra.job.chdir=false", f"hydra.sweep.dir={folder}", *quiet]
-    # A job is composed without the experiment, which may be what chose the plugins.
-    choices = head.hydra.runtime.choices
-    own += [f"{group}={choices[group]}" for group in ("hydra/launcher", "hydra/sweeper")]
-    config = copy.deepcopy(
-        composer.load([*head.hydra.overrides.task, *head.hydra.overrides.hydra, *own])
-    )
-    if config.hydra.sweeper.get("params"):
-        config.hydra.sweeper.params = None  # rlx has read them, and passes on what is to vary
+    if head.hydra.sweeper.get("params"):
+        own.append("hydra.sweeper.params=null")  # rlx has read them, and passes on what is to vary
+    config = composer.load([*head.hydra.overrides.task, *head.hydra.overrides.hydra, *own])
     context = HydraContext(config_loader=composer.loader, callbacks=Callbacks(config))
     previous = HydraConfig.instance().cfg
     HydraConfig.instance().set_config(config)

@@ -103,7 +103,8 @@ def search(
     job = TrialJob(composer, fixed, keys, out.resolve(), command, Path.cwd(), trust)
     with plugin("sweeper", composer, head, out, job) as sweeper:
         ranges = [str(override.input_line).partition("=")[2] for override in varied]
-        sweeper.sweep([f"{_stand_in(key)}={text}" for key, text in zip(keys, ranges, strict=True)])
+        stand_ins = [f"{_stand_in(key)}={text}" for key, text in zip(keys, ranges, strict=True)]
+        sweeper.sweep([*head.hydra.overrides.task, *stand_ins])
     files = sorted(out.glob("trials/*/trial.json"), key=lambda file: int(file.parent.name))
     if not files:
         raise RunsFailed("every trial failed")
