@@ -3,6 +3,7 @@
 import random
 import signal
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -142,10 +143,13 @@ def test_ten_kills_of_each_kind_of_agent_change_nothing(launch, overrides):
 @pytest.mark.slow
 def test_memory_stays_flat_over_ten_times_the_usual_length(launch):
     process = launch("train", "seed=[0,1]", "total_steps=280000", "checkpoint.every_seconds=5")
-    sizes = []
-    while process.poll() is None:
-        sizes.append(psutil.Process(process.pid).memory_info().rss / 1e6)
-        time.sleep(1)
+    wait_until(lambda: list(Path("runs").rglob("log.txt")))
+    (worker,), sizes = psutil.Process(process.pid).children(), []
+    with suppress(psutil.NoSuchProcess):
+        while True:
+            sizes.append(worker.memory_info().rss / 1e6)
+            time.sleep(1)
+    process.wait()
     early, late = sizes[len(sizes) // 5], max(sizes)
     print(f"{early:.0f} MB a fifth of the way, and {late:.0f} MB at most")
     assert process.returncode == 0 and late < early + 10
