@@ -44,10 +44,10 @@ def train_stack(
 def rehearse(folders: Sequence[RunFolder], config: Config, trust: bool) -> None:
     """Load all that a stack would go on from, without changing a file or playing an episode."""
     stack = folders[0].result()["stack"]
-    for folder in folders:
-        for step in saved_steps(folder):
-            read(folder, step)
     for step, rows in _by_checkpoint(folders, stack):
+        for folder in rows.values():
+            for other in saved_steps(folder) - {step or None}:  # loading checks that of `step`
+                read(folder, other)
         if not step:
             try_donor(config, trust)
             continue

@@ -66,7 +66,7 @@ class Remembers(nn.Module):
         super().__init__()
         self.how, self.layer = how, nn.Linear(input_shape[0], output_size)
         self.layer.visits, self.layer.sizes, self.layer.mean = 0, {"seen": []}, torch.zeros(())
-        self.layer.flag, self.layer.rng = False, np.random.default_rng(0)
+        self.layer.flag = False
 
     def forward(self, x):
         layer = self.layer
@@ -78,8 +78,6 @@ class Remembers(nn.Module):
             layer.mean = (layer.mean + x.mean()) / 2
         if self.how == "flag":
             layer.flag = not layer.flag
-        if self.how == "rng":
-            layer.rng.random()
         if self.how == "new" and self.training:
             layer.new = True
         return layer(x)
